@@ -1,0 +1,1 @@
+"""From detections and labels to scores and the report. Never imports torch."""

@@ -1,0 +1,1 @@
+"""From video to feature shards: decode, flow, chunks, backbone."""

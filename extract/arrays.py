@@ -1,0 +1,53 @@
+"""Importing features that were made elsewhere, as .npy files, into shards."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from agt.pipeline.arrays import open_array
+from agt.pipeline.errors import UserError
+from agt.pipeline.problems import Problems
+from agt.pipeline.progress import progress
+from agt.pipeline.shards import GROUP_ROWS, writing_shard
+from agt.pipeline.store import set_aside_replaced, shard_name
+
+SLACK = 2  # rows by which streams may differ; flow has a frame fewer than RGB
+
+
+def import_features(sources: list[dict[str, Any]], folder: Path) -> None:
+    """Import each source that has no shard yet. Those that fail are named at the end."""
+    problems = Problems()
+    names = [shard_name(source["video"], source["fingerprint"]) for source in sources]
+    set_aside_replaced(folder, names)
+    with progress("import", len(sources), "videos") as bar:
+        for source, name in zip(sources, names, strict=True):
+            paths, shard = list(map(Path, source["paths"])), folder / name
+            with problems.at(paths[0]):
+                if not shard.exists():
+                    import_arrays(source["video"], paths, shard, source["duration"], source["span"])
+            bar.update()
+    problems.stop_on_errors()
+
+
+def import_arrays(
+    video: str,
+    paths: list[Path],
+    shard: Path,
+    duration: float | None,
+    span: tuple[float, float] | None,
+) -> None:
+    """Join one video's streams. `span` is (stride, window) in seconds; else rows tile it."""
+    arrays = [open_array(path) for path in paths]
+    rows = min(map(len, arrays))
+    if max(map(len, arrays)) - rows > SLACK:
+        raise UserError(f"its streams have different numbers of rows: {list(map(len, arrays))}")
+    if span is None:
+        assert duration is not None
+        span = duration / rows, duration / rows
+    stride, window = span
+    with writing_shard(shard, video, stride, window) as writer:
+        for first in range(0, rows, GROUP_ROWS):
+            block = slice(first, min(first + GROUP_ROWS, rows))
+            writer.add(np.concatenate([array[block] for array in arrays], 1, dtype=np.float32))
+        writer.finish(duration or (rows - 1) * stride + window, {"stream": "imported"})

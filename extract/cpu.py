@@ -1,0 +1,95 @@
+"""Running a backbone on the CPU, through OpenVINO, one core for each caller."""
+
+import threading
+from pathlib import Path
+
+import numpy as np
+import openvino as ov
+
+from agt.extract.inputs import network_input
+from agt.pipeline.digests import code_digest, digest
+from agt.pipeline.feature_recipe import HOP, FeatureRecipe
+from agt.pipeline.files import whole
+from agt.pipeline.machine import cache_folder
+
+
+class CpuNetwork:
+    def __init__(self, recipe: FeatureRecipe, cores: int) -> None:
+        self.recipe = recipe
+        core = ov.Core()
+        model = core.read_model(_converted(recipe))
+        first, stop = (model.get_rt_info([end]).astype(int) for end in ("first", "stop"))
+        self.context = range(first - (first - stop) % HOP, stop)
+        # A section starts by filling the kept values, so it should be long beside its context.
+        self.section_rows = 96 if recipe.continuous else 16
+        options = {
+            "NUM_STREAMS": cores,
+            "INFERENCE_NUM_THREADS": cores,
+            "ENABLE_CPU_PINNING": False,
+            "INFERENCE_PRECISION_HINT": "f32",  # or newer processors would use bfloat16
+        }
+        self.step = self.warm_up = core.compile_model(model, "CPU", options)
+        if not recipe.continuous:  # only the first layer is kept, and that is a tenth of the work
+            first_layer = ov.Model(model.get_results()[1:], model.get_parameters())
+            self.warm_up = core.compile_model(first_layer, "CPU", options)
+        self.local = threading.local()
+
+    def rows(self, frames: list[np.ndarray]) -> np.ndarray:
+        """Features (rows, width) for frames that cover each row's context."""
+        if not hasattr(self.local, "stepper"):
+            self.local.stepper = _Stepper(self.step, self.warm_up)
+        rows = []
+        for stop in range(HOP, len(frames) + 1, HOP):
+            newest = network_input(frames[stop - HOP : stop], self.recipe)
+            if stop < len(self.context):
+                self.local.stepper.advance(self.local.stepper.warm_up, newest)
+            else:
+                rows.append(self.local.stepper.row(newest))
+        return np.stack(rows)
+
+
+class _Stepper:
+    """One thread's requests, and the ring buffers in which values pass from step to step."""
+
+    def __init__(self, step: ov.CompiledModel, warm_up: ov.CompiledModel) -> None:
+        self.step = step.create_infer_request()
+        self.warm_up = self.step if warm_up is step else warm_up.create_infer_request()
+        self.kept = []
+        self.rings: dict[str, list[ov.Tensor]] = {}
+        for port in step.inputs[1:]:
+            _, slot, age = port.any_name.split(":")
+            ring = self.rings.setdefault(f"keep:{slot}", [])
+            while len(ring) <= int(age):
+                ring.append(ov.Tensor(np.zeros(port.shape, port.element_type.to_dtype())))
+            self.kept.append((port.any_name, ring, int(age)))
+
+    def advance(self, request: ov.InferRequest, frames: np.ndarray) -> None:
+        for name, ring in self.rings.items():
+            ring.insert(0, ring.pop())
+            request.set_tensor(name, ring[0])
+        for name, ring, age in self.kept:
+            request.set_tensor(name, ring[age])
+        request.set_tensor("frames", ov.Tensor(frames, shared_memory=True))
+        request.start_async()
+        request.wait()
+
+    def row(self, frames: np.ndarray) -> np.ndarray:
+        self.advance(self.step, frames)
+        return self.step.get_tensor("row").data.copy()
+
+
+def _converted(recipe: FeatureRecipe) -> Path:
+    """The recipe's graph in the cache, built if this is its first use."""
+    key = digest(recipe.plain(), code_digest("extract/*.py"), ov.__version__)
+    path = cache_folder() / "networks" / f"{key}.xml"
+    if not path.exists():
+        from agt.extract.cpu_graph import step_model  # imports torch
+
+        model = step_model(recipe)
+        with whole(path) as graph, whole(path.with_suffix(".bin")) as weights:
+            # OpenVINO insists on these endings.
+            xml, binary = graph.with_suffix(".xml"), weights.with_suffix(".bin")
+            ov.serialize(model, xml, binary)
+            xml.replace(graph)
+            binary.replace(weights)
+    return path

@@ -1,0 +1,54 @@
+"""Sampling a video by timestamp: the picture on screen at 0, 1 / rate, 2 / rate, ..."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from pathlib import Path
+
+import numpy as np
+
+from agt.extract.decode import Decoder
+from agt.extract.picture import Painter
+from agt.pipeline.containers import open_video
+from agt.pipeline.feature_recipe import FeatureRecipe
+
+ROUNDING = 1e-3  # seconds; Matroska keeps times to the millisecond
+
+
+@dataclass(frozen=True)
+class Sample:
+    picture: np.ndarray  # uint8 (size, size, 3)
+    following: np.ndarray | None  # the video's own next frame, where it was asked for
+
+
+class Sampler:
+    """Iterates once over a video's samples. `duration` is known when it has finished."""
+
+    def __init__(self, decoder: Decoder, paint: Painter, rate: float, following: bool) -> None:
+        self.decoder, self.paint, self.rate, self.following = decoder, paint, rate, following
+        self.duration = 0.0
+
+    def __iter__(self) -> Iterator[Sample]:
+        taken = 0
+        for shown, after in pairwise(chain(self.decoder, [None])):
+            assert shown is not None
+            self.duration = after.start if after else shown.end
+            sample = None
+            while taken / self.rate < self.duration - ROUNDING or not (taken or after):
+                if sample is None:  # frames between samples are never converted
+                    following = self.paint((after or shown).frame) if self.following else None
+                    sample = Sample(self.paint(shown.frame), following)
+                yield sample
+                taken += 1
+
+
+@contextmanager
+def sampled(
+    path: Path, recipe: FeatureRecipe, following: bool = False, threads: int = 1
+) -> Iterator[Sampler]:
+    with open_video(path) as (container, stream):
+        decoder = Decoder(container, stream, threads)
+        paint = Painter(recipe.size, recipe.fit, float(stream.sample_aspect_ratio or 1))
+        rate = recipe.fps or 1 / decoder.period / (recipe.frame_step or 1)
+        yield Sampler(decoder, paint, rate, following)

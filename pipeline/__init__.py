@@ -1,0 +1,1 @@
+"""What the stages share: settings, datasets, tables and tracking. Never imports torch."""

@@ -1,0 +1,69 @@
+"""Opening a video file, and what its header says."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from agt.pipeline.errors import UserError
+from agt.pipeline.limits import FRAME_PIXELS, VIDEO_SECONDS
+
+# A playlist can name other files or addresses under any extension; only local files are opened.
+LOCAL_ONLY = {"protocol_whitelist": "file"}
+
+
+@dataclass(frozen=True)
+class Header:
+    duration: float | None  # None where the header is silent or cannot be trusted
+    fps: float
+    pixels: int
+
+
+@contextmanager
+def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+    """Yield the container and its picture stream. FFmpeg's errors become messages."""
+    try:
+        # An absolute path, or a colon in the name would be read as a protocol.
+        with av.open(
+            str(path.absolute()), metadata_errors="ignore", container_options=LOCAL_ONLY
+        ) as container:
+            moving = [
+                stream
+                for stream in container.streams.video
+                if not stream.disposition & Disposition.attached_pic and stream.codec_context
+            ]
+            if not moving:
+                raise UserError("it has no video stream that can be decoded")
+            stream = max(moving, key=lambda one: bool(one.disposition & Disposition.default))
+            if stream.width * stream.height > FRAME_PIXELS:
+                raise UserError(f"its frames are {stream.width} x {stream.height}, past the limit")
+            if (container.duration or 0) / av.time_base > VIDEO_SECONDS:
+                raise UserError("its header claims more than 30 days, past the limit")
+            yield container, stream
+    except av.FFmpegError as error:
+        raise UserError(f"it is not a readable video ({error.strerror})") from None
+
+
+def has_reliable_clock(container: InputContainer) -> bool:
+    """Transport streams may jump in time, and raw streams have no time at all."""
+    loose = av.format.Flags.ts_discont | av.format.Flags.no_timestamps
+    return not container.format.flags & loose.value
+
+
+def frame_rate(container: InputContainer, stream: VideoStream) -> float:
+    rates = [stream.average_rate, stream.guessed_rate]
+    # A raw stream's "average" is only the demuxer's default of 25.
+    first, second = rates if has_reliable_clock(container) else rates[::-1]
+    return float(first or second or 25)
+
+
+def read_header(path: Path) -> Header:
+    with open_video(path) as (container, stream):
+        known = container.duration and has_reliable_clock(container)
+        duration = (container.duration or 0) / av.time_base if known else None
+        return Header(duration, frame_rate(container, stream), stream.width * stream.height)

@@ -1,0 +1,63 @@
+"""Short digests of values, files and code, by which results are known to be current."""
+
+import ast
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+PACKAGE = Path(__file__).resolve().parents[1]
+SAMPLED_BLOCKS = 32
+SAMPLED_BYTES = 8192
+
+
+def digest(*values: Any) -> str:
+    """Digest anything that JSON can hold."""
+    return xxhash.xxh3_64_hexdigest(json.dumps(values, sort_keys=True).encode())
+
+
+def file_digest(path: Path) -> str:
+    """Digest all of a file."""
+    state = xxhash.xxh3_64()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            state.update(block)
+    return state.hexdigest()
+
+
+def video_digest(path: Path) -> str:
+    """Digest a video's size and blocks from all along it; a dataset can be a terabyte."""
+    size = path.stat().st_size
+    if size <= SAMPLED_BLOCKS * SAMPLED_BYTES:
+        return file_digest(path)
+    state = xxhash.xxh3_64(str(size).encode())
+    with path.open("rb", buffering=0) as file:
+        for block in range(SAMPLED_BLOCKS):
+            file.seek(block * (size - SAMPLED_BYTES) // (SAMPLED_BLOCKS - 1))
+            state.update(file.read(SAMPLED_BYTES))
+    return state.hexdigest()
+
+
+@cache
+def code_digest(*patterns: str) -> str:
+    """Digest the package's files that match; a pattern that starts with ! takes files out."""
+    paths: set[Path] = set()
+    for pattern in patterns:
+        found = set(PACKAGE.glob(pattern.removeprefix("!")))
+        paths = paths - found if pattern.startswith("!") else paths | found
+    return digest([_meaning(path) for path in sorted(paths)])
+
+
+def _meaning(path: Path) -> str:
+    """A source file without its comments, docstrings and layout."""
+    text = path.read_text(encoding="utf-8")
+    if path.suffix != ".py":
+        return text
+    tree = ast.parse(text)
+    for node in ast.walk(tree):
+        documented = isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef)
+        if documented and ast.get_docstring(node) is not None:  # type: ignore[arg-type]
+            del node.body[0]  # type: ignore[attr-defined]
+    return ast.unparse(tree)

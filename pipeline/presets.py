@@ -1,0 +1,67 @@
+"""The benchmarks: how their labels are read, their settings, and what to put where."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from agt.pipeline.problems import Problems
+from agt.pipeline.readers.benchmarks import read_charades, read_epic, read_thumos
+from agt.pipeline.readers.labels import LabelSet
+
+PAPER_FEATURES = {"backbone": "inception_i3d", "flow": "tvl1", "frame_step": 4, "fit": "crop"}
+PAPER_SCHEDULE = {"steps": 3_000_000, "lr": 1e-5, "weight_decay": 1e-5}
+LOW_THRESHOLDS = {"tiou": [0.1, 0.2, 0.3, 0.4, 0.5], "average": [0.1, 0.5]}
+
+# The paper's four ablations, which any dataset can run.
+ABLATIONS: dict[str, dict[str, Any]] = {
+    "ablate-loss": {"sweep": {"loss": [{}, {"l1": 0}, {"iou": 0}]}},
+    "ablate-layers": {
+        "sweep": {"model.encoder_layers": [2, 4], "model.decoder_layers": [2, 4]},
+    },
+    "ablate-heads": {"sweep": {"model.heads": [1, 2, 4, 8]}},
+    "ablate-queries": {"sweep": {"model.queries": [150, 300, 600]}},
+}
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    read: Callable[[Path, Problems], LabelSet]
+    labels: str  # what to put in the dataset's folder
+    paper_model: dict[str, Any]
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    def defaults(self, recipe: str) -> dict[str, Any]:
+        paper = {"features": PAPER_FEATURES, "model": self.paper_model, "train": PAPER_SCHEDULE}
+        return self.settings | (paper if recipe == "paper" else {})
+
+
+THUMOS_MODEL = {"nodes": 512, "queries": 500, "width": 256, "heads": 4, "dropout": 0}
+FOUR_LAYERS = {"encoder_layers": 4, "decoder_layers": 4}
+WIDE = {"width": 512, "heads": 8} | FOUR_LAYERS
+
+PRESETS = {
+    "thumos14": Benchmark(
+        read_thumos,
+        "annotations/   the per-class text files (*_val.txt and *_test.txt), at any depth",
+        THUMOS_MODEL | FOUR_LAYERS,
+    ),
+    "multithumos": Benchmark(
+        read_thumos,
+        "annotations/   the per-class text files, or multithumos.json",
+        THUMOS_MODEL | FOUR_LAYERS | {"queries": 1200},
+        {"score": {"tiou": [n / 10 for n in range(1, 10)], "average": [0.1, 0.9]}},
+    ),
+    "charades": Benchmark(
+        read_charades,
+        "annotations/   Charades_v1_train.csv and Charades_v1_test.csv",
+        WIDE | {"nodes": 64, "queries": 100, "dropout": 0.1},
+        {"score": {"protocol": "charades-localize"}},
+    ),
+    "epic100": Benchmark(
+        read_epic,
+        "annotations/   EPIC_100_train.csv, EPIC_100_validation.csv and EPIC_100_video_info.csv",
+        WIDE | {"nodes": 1024, "queries": 1200, "dropout": 0},
+        {"score": {"protocol": "epic100"} | LOW_THRESHOLDS},
+    ),
+}

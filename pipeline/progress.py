@@ -1,0 +1,20 @@
+"""Progress bars, with an estimate of the time left."""
+
+import sys
+
+from tqdm import tqdm
+
+
+def progress(what: str, total: float, unit: str, done: float = 0) -> tqdm:
+    # A log file gets a line now and then, not ten a second.
+    interval = 0.2 if sys.stderr.isatty() else 30
+    return tqdm(
+        desc=what,
+        total=total or None,
+        initial=done,
+        unit=unit,
+        mininterval=interval,
+        maxinterval=60,
+        smoothing=0,
+        bar_format="{l_bar}{bar}| {n:.0f} {unit} [{elapsed}, {remaining} left{postfix}]",
+    )

@@ -1,0 +1,1 @@
+"""Readers of label files, one module for each format or benchmark."""

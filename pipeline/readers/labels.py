@@ -1,0 +1,48 @@
+"""What every reader of labels returns."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Label(NamedTuple):
+    video: str  # as the file spells it
+    start: float
+    end: float
+    label: str
+    where: str  # file and row, for messages
+    ignore: bool = False  # a stretch that the benchmark calls ambiguous
+    # Set where the times run on from earlier videos: the recording, and its length in seconds.
+    observation: tuple[str, float] | None = None
+
+
+@dataclass(frozen=True)
+class Listed:
+    """What a file says about a video."""
+
+    video: str
+    where: str
+    split: str | None = None
+    group: str | None = None
+    duration: float | None = None
+    fps: float | None = None
+
+
+@dataclass
+class LabelSet:
+    labels: list[Label] = field(default_factory=list)
+    videos: list[Listed] = field(default_factory=list)
+
+    def extend(self, other: "LabelSet") -> None:
+        self.labels += other.labels
+        self.videos += other.videos
+
+
+SPLITS = {
+    word: split
+    for split, words in {
+        "train": "train training",
+        "validation": "validation val valid dev",
+        "test": "test testing",
+    }.items()
+    for word in words.split()
+}

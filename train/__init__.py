@@ -1,0 +1,1 @@
+"""From feature shards to a model, and from a model to detections."""

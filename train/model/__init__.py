@@ -1,0 +1,1 @@
+"""The Activity Graph Transformer, in its two recipes."""

@@ -1,0 +1,1 @@
+"""What spans the stages: the Snakemake workflow, the command line and the Python API."""

@@ -1,0 +1,26 @@
+"""Keeping features across an upgrade that changed the extraction code."""
+
+from pathlib import Path
+
+from agt.pipeline.store import CALIBRATION
+from agt.workflow.stage_code import stage_code
+
+
+def keep_features(store: Path) -> int:
+    """Move shards that earlier code made to where this code looks. Return how many moved."""
+    moved = 0
+    newest_first = sorted(store.glob("*-*-*/"), key=lambda path: -path.stat().st_mtime)
+    for old in newest_first:
+        stream, recipe, code = old.name.split("-")
+        new = store / f"{stream}-{recipe}-{stage_code(stream)}"
+        if code == stage_code(stream):
+            continue
+        if (old / CALIBRATION).exists() and (new / CALIBRATION).exists():
+            if (old / CALIBRATION).read_bytes() != (new / CALIBRATION).read_bytes():
+                continue  # features of two calibrations must not mix
+        new.mkdir(exist_ok=True)
+        for path in [*old.glob(CALIBRATION), *old.glob("*.parquet")]:
+            if not (new / path.name).exists():
+                path.rename(new / path.name)
+                moved += path.suffix == ".parquet"
+    return moved

@@ -1,0 +1,59 @@
+"""What the Snakefile's rules call: their inputs, threads and command."""
+
+import shlex
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from agt.pipeline.errors import UserError
+from agt.pipeline.machine import gpu_count, usable_cores
+from agt.workflow.liveness import announce
+from agt.workflow.plan import Planner
+from agt.workflow.tickets import Run
+
+PYTHON = shlex.quote(sys.executable).replace("{", "{{").replace("}", "}}")
+# -P keeps a train.py or an agt.py in the user's folder from being imported.
+JOB = PYTHON + " -P -m agt.workflow.job {input.ticket:q} {log:q} {threads}"
+MODEL_THREADS = 4  # the models are too small to use more
+
+Rule = Callable[[Any], Any]
+
+
+class Wiring:
+    def __init__(self, workflow: Any, overrides: dict[str, Any]) -> None:
+        # A cluster node reads the Snakefile again, and must use the tickets as they stand.
+        self.planning = workflow.is_main_process
+        self.planner = Planner(overrides)
+        self.cores = usable_cores()
+        if self.planning:
+            self.alive = announce()
+            if workflow.non_local_exec is False and (asked := workflow.resource_settings.cores):
+                self.cores = usable_cores(asked)
+                workflow.register_resource("_cores", self.cores)
+
+    def ticket(self, stage: str) -> Rule:
+        def path(wildcards: Any) -> str:
+            run = Run(wildcards.run)
+            if self.planning:
+                try:
+                    self.planner.require(run, stage)
+                except UserError as error:
+                    sys.exit(str(error))  # any exception would be shown with a traceback
+            return str(run.ticket(stage))
+
+        return path
+
+    def extractions(self, *splits: str) -> Rule:
+        return lambda wildcards: [
+            marker for split in splits for marker in self.planner.pending(wildcards.run, split)
+        ]
+
+    def members(self, wildcards: Any) -> list[str]:
+        return [str(run.folder / "map.json") for run in self.planner.members(Run(wildcards.run))]
+
+    def extract_threads(self, wildcards: Any) -> int:
+        return max(1, self.cores // max(1, gpu_count()))
+
+    def model_threads(self, wildcards: Any) -> int:
+        """A sweep has many jobs, and they finish soonest side by side."""
+        return 1 if Run(wildcards.run).member else min(self.cores, MODEL_THREADS)
