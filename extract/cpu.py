@@ -83,7 +83,7 @@ def _converted(recipe: FeatureRecipe) -> Path:
     key = digest(recipe.plain(), code_digest("extract/*.py"), ov.__version__)
     path = cache_folder() / "networks" / f"{key}.xml"
     if not path.exists():
-        from agt.extract.cpu_graph import step_model  # imports torch
+        from agt.extract.conversion import step_model  # imports torch
 
         model = step_model(recipe)
         with whole(path) as graph, whole(path.with_suffix(".bin")) as weights:

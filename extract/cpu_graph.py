@@ -10,31 +10,19 @@ import numpy as np
 import openvino as ov
 from openvino import opset13 as op
 
-from agt.extract.backbones import load_backbone
-from agt.extract.layers import Layer, last_layer
+from agt.extract.layers import Layer
 from agt.extract.unroll import Unrolled, Value
-from agt.pipeline.feature_recipe import HOP, FeatureRecipe
+from agt.pipeline.feature_recipe import HOP
 
 Node = Any
 TO_CHANNELS_FIRST, TO_CHANNELS_LAST = [0, 3, 1, 2], [0, 2, 3, 1]
-
-
-def step_model(recipe: FeatureRecipe) -> ov.Model:
-    """The graph, with the range of frames that a row depends on as `first` and `stop`."""
-    network = load_backbone(recipe)
-    unrolled = Unrolled(last_layer(network, recipe.size), recipe.continuous)
-    channels = next(network.parameters()).shape[1]
-    model = StepGraph(unrolled).model(channels, recipe.size)
-    model.set_rt_info(unrolled.frames.start, "first")
-    model.set_rt_info(unrolled.frames.stop, "stop")
-    return model
 
 
 class StepGraph:
     def __init__(self, unrolled: Unrolled) -> None:
         self.unrolled = unrolled
         self.node = cache(self._node)
-        self.weights = cache(self._weights)
+        self.weights = cache(self.kernel)
         self.bias = cache(lambda layer: op.constant(layer.bias[None, :, None, None]))
         self.slots: dict[Value, int] = {}
         self.parameters: list[Node] = []
@@ -55,9 +43,11 @@ class StepGraph:
         return model
 
     def _node(self, value: Value) -> Node:
+        age = self.unrolled.age(value)
+        return self._kept(value.later(age * HOP), age) if age else self.computed(value)
+
+    def computed(self, value: Value) -> Node:
         kind, layer = value.pattern.kind, value.pattern.layer
-        if age := self.unrolled.age(value):
-            return self._kept(value.later(age * HOP), age)
         if kind == "input":
             frame = self.frames[value.time - (self.unrolled.frames.stop - HOP)]
             return op.transpose(frame, TO_CHANNELS_FIRST)
@@ -65,8 +55,8 @@ class StepGraph:
         begin, end = zip(*layer.pads[1:], strict=True)
         if kind == "taps":
             joined = op.concat(inputs, 1) if len(inputs) > 1 else inputs[0]
-            weights = self.weights(layer, value.pattern.taps)
-            return op.convolution(joined, weights, layer.stride[1:], begin, end, [1, 1])
+            operands = self.real(joined, layer.inputs[0]), self.weights(layer, value.pattern.taps)
+            return op.convolution(*operands, layer.stride[1:], begin, end, [1, 1])
         if kind == "conv":
             return reduce(op.add, inputs[:-1], op.add(inputs[-1], self.bias(layer)))
         if kind == "pool":
@@ -76,14 +66,20 @@ class StepGraph:
             return ov.opset1.max_pool(latest, layer.stride[1:], begin, end, layer.kernel[1:])
         if kind == "cat":
             return op.concat(inputs, 1)
-        return op.add(*inputs) if kind == "add" else op.relu(*inputs)
+        return op.add(*map(self.real, inputs, layer.inputs)) if kind == "add" else op.relu(*inputs)
+
+    def real(self, node: Node, layer: Layer) -> Node:
+        """A layer's stored output as real numbers, which in float32 it already is."""
+        return node
+
+    def kernel(self, layer: Layer, taps: tuple[int, ...]) -> Node:
+        return op.constant(layer.taps(taps))
 
     def _kept(self, origin: Value, age: int) -> Node:
         made = self.node(origin)
         slot = self.slots.setdefault(origin, len(self.slots))
         shape = [made.shape[axis] for axis in TO_CHANNELS_LAST]
-        self.parameters.append(op.parameter(shape, made.get_element_type(), name=f"kept:{slot}:{age}"))
+        self.parameters.append(
+            op.parameter(shape, made.get_element_type(), name=f"kept:{slot}:{age}")
+        )
         return op.transpose(self.parameters[-1], TO_CHANNELS_FIRST)
-
-    def _weights(self, layer: Layer, taps: tuple[int, ...]) -> Node:
-        return op.constant(np.concatenate([layer.weight[:, :, tap] for tap in taps], axis=1))

@@ -71,9 +71,8 @@ class Extractor:
 
     def _extract(self, task: Task, threads: int, advance: Callable[[float], object]) -> None:
         networks = [self.networks[stream] for stream in task.shards]
-        recipe = networks[-1].recipe  # the streams differ in nothing that decoding depends on
-        following = recipe.stream == "flow" and recipe.backbone == "inception_i3d"
-        with sampled(task.path, recipe, following, threads) as sampler, ExitStack() as stack:
+        recipe = networks[-1].recipe  # flow's, if it is wanted: it samples all that RGB's does
+        with sampled(task.path, recipe, threads) as sampler, ExitStack() as stack:
             spans = HOP / sampler.rate, CHUNK / sampler.rate
             shards = [
                 stack.enter_context(writing_shard(path, task.video, *spans))
@@ -104,7 +103,7 @@ class Extractor:
         """For each sample, what each stream takes: the picture, or its flow as a future."""
         for sample, after in pairwise(chain(samples, [None])):
             assert sample is not None
-            second = (after or sample).picture if sample.following is None else sample.following
+            second = sample.partner(after)
             yield [
                 self.workers.submit(self._computed, optical_flow, sample.picture, second, method)
                 if (method := network.recipe.flow)

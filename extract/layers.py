@@ -1,12 +1,13 @@
 """A backbone as a flat list of layers in NumPy, with batch norms folded into convolutions."""
 
 import operator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from torch import fx, nn
-from torch.nn.utils.fusion import fuse_conv_bn_weights
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from agt.extract.inception import SamePadded, same_padding
 from agt.pipeline.feature_recipe import CHUNK
@@ -22,8 +23,8 @@ class Layer:
     kernel: tuple[int, ...] = (1, 1, 1)
     stride: tuple[int, ...] = (1, 1, 1)
     pads: tuple[tuple[int, int], ...] = ((0, 0),) * 3
-    weight: np.ndarray | None = None
-    bias: np.ndarray | None = None
+    weight: Any = None  # a convolution's, as NumPy arrays
+    bias: Any = None
     shape: tuple[int, ...] = ()  # of the output, for one chunk
 
     @property
@@ -31,20 +32,37 @@ class Layer:
         """Frames from one output to the next."""
         return CHUNK // self.shape[0]
 
+    def taps(self, steps: tuple[int, ...]) -> np.ndarray:
+        """A 2-D kernel for the frames at those steps in time, joined along their channels."""
+        return np.concatenate([self.weight[:, :, step] for step in steps], axis=1)
+
 
 class _Tracer(fx.Tracer):
     def is_leaf_module(self, module: nn.Module, name: str) -> bool:
         return isinstance(module, SamePadded) or super().is_leaf_module(module, name)
 
 
-def trace(network: nn.Module) -> fx.GraphModule:
-    return fx.GraphModule(network, _Tracer().trace(network))
+def fold_norms(network: nn.Module) -> fx.GraphModule:
+    """The same function, with each batch norm made part of the convolution before it."""
+    traced = fx.GraphModule(network, _Tracer().trace(network))
+    modules = dict(traced.named_modules())
+    for node in list(traced.graph.nodes):
+        if node.op == "call_module" and isinstance(modules[node.target], nn.BatchNorm3d):
+            conv = node.args[0]
+            traced.set_submodule(
+                conv.target, fuse_conv_bn_eval(modules[conv.target], modules[node.target])
+            )
+            node.replace_all_uses_with(conv)
+            traced.graph.erase_node(node)
+    traced.delete_all_unused_submodules()
+    traced.recompile()
+    return traced
 
 
-def last_layer(network: nn.Module, size: int) -> Layer:
+def last_layer(network: fx.GraphModule, size: int) -> Layer:
     """The network's output, from which every other layer is reached through `inputs`."""
     layers: dict[fx.Node, Layer] = {}
-    for node in trace(network).graph.nodes:
+    for node in network.graph.nodes:
         inputs = tuple(layers[source] for source in node.all_input_nodes)
         module = network.get_submodule(node.target) if node.op == "call_module" else None
         if node.op == "placeholder":
@@ -53,8 +71,6 @@ def last_layer(network: nn.Module, size: int) -> Layer:
             layer = inputs[0]
         elif isinstance(module, nn.Conv3d | nn.MaxPool3d):
             layer = _windowed(node.name, module, inputs[0])
-        elif isinstance(module, nn.BatchNorm3d):
-            layer = _folded(inputs[0], module)
         else:
             kinds = {operator.add: "add", torch.cat: "cat", nn.ReLU: "relu"}
             kind = kinds[node.target if module is None else type(module)]
@@ -76,15 +92,7 @@ def _windowed(name: str, module: nn.Conv3d | nn.MaxPool3d, source: Layer) -> Lay
         (length + sum(pad) - k) // s + 1
         for length, pad, k, s in zip(source.shape, pads, kernel, stride, strict=True)
     )
-    weight = module.weight.numpy() if isinstance(module, nn.Conv3d) else None
-    kind = "pool" if weight is None else "conv"
-    return Layer(name, kind, (source,), kernel, stride, pads, weight, shape=shape)
-
-
-def _folded(conv: Layer, norm: nn.BatchNorm3d) -> Layer:
-    assert norm.running_mean is not None and norm.running_var is not None
-    statistics = norm.running_mean, norm.running_var, norm.eps
-    weight, bias = fuse_conv_bn_weights(
-        torch.from_numpy(conv.weight), None, *statistics, norm.weight, norm.bias
-    )
-    return replace(conv, weight=weight.numpy(), bias=bias.numpy())
+    if isinstance(module, nn.MaxPool3d):
+        return Layer(name, "pool", (source,), kernel, stride, pads, shape=shape)
+    weight, bias = (parameter.detach().numpy() for parameter in module.parameters())
+    return Layer(name, "conv", (source,), kernel, stride, pads, weight, bias, shape)

@@ -21,6 +21,10 @@ class Sample:
     picture: np.ndarray  # uint8 (size, size, 3)
     following: np.ndarray | None  # the video's own next frame, where it was asked for
 
+    def partner(self, after: "Sample | None") -> np.ndarray:
+        """The picture that flow is measured to, given the next sample."""
+        return (after or self).picture if self.following is None else self.following
+
 
 class Sampler:
     """Iterates once over a video's samples. `duration` is known when it has finished."""
@@ -44,11 +48,11 @@ class Sampler:
 
 
 @contextmanager
-def sampled(
-    path: Path, recipe: FeatureRecipe, following: bool = False, threads: int = 1
-) -> Iterator[Sampler]:
+def sampled(path: Path, recipe: FeatureRecipe, threads: int = 1) -> Iterator[Sampler]:
     with open_video(path) as (container, stream):
         decoder = Decoder(container, stream, threads)
         paint = Painter(recipe.size, recipe.fit, float(stream.sample_aspect_ratio or 1))
         rate = recipe.fps or 1 / decoder.period / (recipe.frame_step or 1)
+        # Inception's flow weights were trained on the motion between neighbouring frames.
+        following = recipe.stream == "flow" and recipe.backbone == "inception_i3d"
         yield Sampler(decoder, paint, rate, following)

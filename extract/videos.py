@@ -1,16 +1,24 @@
 """The extraction stage: bring folders of shards up to date with a list of videos."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+from filelock import FileLock
 
 from agt.extract.extractor import Extractor, Network, Task
 from agt.pipeline.containers import read_header
 from agt.pipeline.errors import UserError
 from agt.pipeline.feature_recipe import FeatureRecipe
-from agt.pipeline.machine import gpu_count
+from agt.pipeline.files import read_json, write_json
+from agt.pipeline.machine import claim_gpus, gpu_count
 from agt.pipeline.progress import progress
-from agt.pipeline.store import set_aside_replaced, shard_name
+from agt.pipeline.shards import read_info
+from agt.pipeline.store import CALIBRATION, set_aside_replaced, shard_name
+
+
+class UnreadableVideos(UserError):
+    """Raised once every other video has its shards."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +36,8 @@ def extract_videos(
     sources: list[Source],
     streams: list[tuple[FeatureRecipe, Path]],
     cores: int,
-    device: str = "auto",
+    device: str,
+    calibrate_on: list[Path],
 ) -> None:
     """Make each missing shard in its stream's folder. Unreadable videos are named at the end."""
     for _, folder in streams:
@@ -41,26 +50,47 @@ def extract_videos(
     if not tasks:
         return
     networks = {
-        recipe.stream: _network(recipe, cores, device)
-        for recipe, _ in streams
+        recipe.stream: _network(_calibrated(recipe, folder, calibrate_on, cores), cores, device)
+        for recipe, folder in streams
         if any(recipe.stream in task.shards for task in tasks)
     }
     seconds = sum(_expected_seconds(task.path) for task in tasks)
     with progress("extract", seconds, "s of video") as bar:
         failures = Extractor(networks, cores).run(tasks, bar.update)
     if failures:
-        raise UserError(
+        raise UnreadableVideos(
             f"{len(failures)} of {len(sources)} videos could not be read; the others are done.\n"
             + "\n".join(failures)
         )
 
 
+def _calibrated(
+    recipe: FeatureRecipe, folder: Path, videos: list[Path], cores: int
+) -> FeatureRecipe:
+    """int8 is calibrated once for a folder, and every later video gets the same calibration."""
+    if recipe.precision != "int8" or recipe.calibration:
+        return recipe
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".calibration.lock"):
+        if not (folder / CALIBRATION).exists():
+            if shard := next(folder.glob("*.parquet"), None):
+                calibration = read_info(shard).recipe["calibration"]
+            else:
+                from agt.extract.calibration import calibrate
+
+                calibration = calibrate(recipe, videos, cores)
+            write_json(folder / CALIBRATION, calibration)
+    return replace(recipe, calibration=read_json(folder / CALIBRATION))
+
+
 def _network(recipe: FeatureRecipe, cores: int, device: str) -> Network:
     if recipe.precision != "int8" and (device == "cuda" or (device == "auto" and gpu_count())):
-        from agt.extract.gpu import TorchNetwork, free_card
+        import torch
 
-        if card := free_card(required=device == "cuda"):
-            return TorchNetwork(recipe, card)
+        from agt.extract.gpu import TorchNetwork
+
+        for card in claim_gpus(device, torch.cuda.device_count() * torch.cuda.is_available()):
+            return TorchNetwork(recipe, torch.device("cuda", card))
     if recipe.precision == "bfloat16":
         raise UserError("features.precision: bfloat16 needs a GPU. Use float32 or int8 on a CPU.")
     from agt.extract.cpu import CpuNetwork

@@ -25,7 +25,9 @@ COLUMNS = {"video": str, "start": float, "end": float, "label": str, "where": st
 
 def named_file(folder: Path, stem: str) -> Path | None:
     """`stem` with any table's ending, in any letter case."""
-    paths = [p for p in folder.glob("*.*") if p.stem.lower() == stem and p.suffix.lower() in ENDINGS]
+    paths = [
+        p for p in folder.glob("*.*") if p.stem.lower() == stem and p.suffix.lower() in ENDINGS
+    ]
     if len(paths) > 1:
         raise UserError(f"{listing(sorted(paths))}: keep only one of them in the folder.")
     return paths[0] if paths else None
@@ -78,21 +80,23 @@ def read_label_file(path: Path, settings: Labels, problems: Problems) -> LabelSe
     return LabelSet()
 
 
-def checked_table(labels: list[Label], settings: Settings, problems: Problems) -> pd.DataFrame:
+def checked_table(
+    labels: list[Label], published: bool, settings: Labels, problems: Problems
+) -> pd.DataFrame:
     """The labels as a table. A benchmark's flaws are counted and kept; a user's are errors."""
     kept, points, empty = [], [], []
     for label in labels:
         start, end = label.start, label.end
         if not (math.isfinite(start) and math.isfinite(end)):
             problems.error(label.where, "its start or end is not a number")
-        elif settings.preset or 0 <= start < end:
+        elif published or 0 <= start < end:
             kept.append(label)
             empty += [label.where] * (start >= end)
         elif start < 0:
             problems.error(label.where, f"it starts before its video, at {start:g} s")
         elif end < start:
             problems.error(label.where, f"it ends at {end:g} s, before its start at {start:g} s")
-        elif length := settings.labels.point_duration:
+        elif length := settings.point_duration:
             kept.append(label._replace(start=max(start - length / 2, 0), end=start + length / 2))
         else:
             points.append(label.where)

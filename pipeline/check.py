@@ -82,7 +82,9 @@ def _check_times(dataset: Dataset) -> None:
     for file, rows in labels[outside].groupby(files[outside]):
         ratio = (rows["end"] / lengths[rows.index]).max()
         if len(rows) > max(1, (files == file).sum() / 2) and ratio > 3:
-            unit = "milliseconds (set labels.unit)" if ratio > 150 else "frames (divide by the rate)"
+            unit = (
+                "milliseconds (set labels.unit)" if ratio > 150 else "frames (divide by the rate)"
+            )
             problems.error(
                 rows["where"].iloc[0],
                 f"this and {len(rows) - 1} more labels start after their video ends, up to "
@@ -95,7 +97,9 @@ def _check_times(dataset: Dataset) -> None:
 def _check_splits(dataset: Dataset) -> None:
     problems = dataset.problems
     labelled = set(dataset.labels["video"])
-    problems.count("videos with no actions", [v.name for v in dataset.videos if v.name not in labelled])
+    problems.count(
+        "videos with no actions", [v.name for v in dataset.videos if v.name not in labelled]
+    )
     every = set(dataset.labels["label"][~dataset.labels["ignore"]])
     for split in SPLITS:
         classes = set(dataset.split_labels(split)["label"]) & every

@@ -124,10 +124,8 @@ class Config:
         chosen = merged(*layers)
         preset = PRESETS.get(str(chosen.get("preset")))
         defaults = preset.defaults(chosen.get("recipe", "default")) if preset else {}
-        if chosen.get("features", {}) and "fps" in chosen["features"]:
+        if "features.fps" in flattened(chosen):
             defaults = merged(defaults, {"features.frame_step": None})
-        if chosen.get("train", {}) and "epochs" in chosen["train"]:
-            defaults = merged(defaults, {"train.steps": None})
         return validated(defaults, *layers)
 
     def members(self, experiment: str) -> dict[str, Values]:
@@ -144,10 +142,10 @@ class Config:
         return {_folder_name(member): member for member in members}
 
     def _experiment(self, name: str) -> Values:
-        if name not in self.experiments or name in ("features", "logs"):
+        if name not in self.experiments or name in ("features", "logs", "submission"):
             raise UserError(
                 f"{self.path} has no experiment {name}. There are: {', '.join(self.experiments)}. "
-                "The names features and logs are reserved."
+                "The names features, logs and submission are reserved."
             )
         return self.experiments[name]
 

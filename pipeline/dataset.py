@@ -65,7 +65,7 @@ def load_dataset(folder: Path, settings: Settings, pins: Path | None = None) -> 
     videos = find_videos(folder, settings, problems)
     if labels is None or not videos:
         raise UserError(_instructions(folder, settings, labels is not None, bool(videos)))
-    return assemble(folder, videos, labels, settings, problems, pins)
+    return assemble(folder, videos, labels, video_list(folder, problems), settings, problems, pins)
 
 
 def find_videos(folder: Path, settings: Settings, problems: Problems) -> list[Video]:
@@ -96,11 +96,12 @@ def assemble(
     folder: Path,
     videos: list[Video],
     labels: LabelSet,
+    own: list[Listed],
     settings: Settings,
     problems: Problems,
     pins: Path | None = None,
 ) -> Dataset:
-    """Match the lists and labels to the videos, and split them."""
+    """Match the labels and the user's `own` list to the videos, and split them."""
     by_name = {video.name: video for video in videos}
     match = cache(Matcher({video.place: video.name for video in videos}).match)
     excluded = {bare(name) for name in settings.split.exclude}
@@ -115,7 +116,6 @@ def assemble(
                 problems.error(where, error)
         return None
 
-    own = video_list(folder, problems)
     listed: dict[str, Listed] = {}
     for entries in (labels.videos, own):
         # A benchmark's own files choose its videos and splits; videos.csv can add to their facts.
@@ -147,7 +147,9 @@ def assemble(
             by_name[name].complete_from_header()
         return by_name[name].duration
 
-    table = checked_table(on_own_clocks(named, duration, problems), settings, problems)
+    table = checked_table(
+        on_own_clocks(named, duration, problems), labels.published, settings.labels, problems
+    )
     if not any(video.split for video in chosen):
         groups = {video.name: video.group or bare(video.place) for video in chosen}
         splits = stable_split(set(groups.values()), settings.split, pins)

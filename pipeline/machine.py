@@ -1,9 +1,17 @@
 """What this machine offers."""
 
+import itertools
 import os
+import socket
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
+from filelock import BaseFileLock, FileLock, Timeout
+
+from agt.pipeline.errors import UserError
+
+_claimed: dict[int, BaseFileLock] = {}
 
 
 def usable_cores(asked: int | None = None) -> int:
@@ -19,6 +27,30 @@ def gpu_count() -> int:
     if visible is None:
         return present
     return min(present, sum(card not in ("", "-1") for card in visible.split(",")))
+
+
+def claim_gpus(choice: str, present: int, count: int = 1) -> list[int]:
+    """Wait until `count` cards have no other agt job, and hold them until this process ends.
+
+    Returns none if the CPU is to be used.
+    """
+    if choice == "cpu" or (choice == "auto" and not present):
+        return []
+    if present < count:
+        raise UserError(f"{count} GPU(s) are asked for under compute, and torch finds {present}.")
+    names = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(present)))).split(",")
+    # Slurm numbers each job's own cards from 0.
+    folder = cache_folder() / "gpus" / f"{socket.gethostname()}-{os.environ.get('SLURM_JOB_ID')}"
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "queue"):  # or two jobs could each hold half of what both need
+        for card in itertools.cycle(range(present)):
+            if len(_claimed) >= count:
+                break
+            with suppress(Timeout):
+                lock = _claimed.get(card) or FileLock(folder / names[card], thread_local=False)
+                lock.acquire(timeout=0.5)
+                _claimed[card] = lock
+    return list(_claimed)[:count]
 
 
 def cache_folder() -> Path:

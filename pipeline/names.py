@@ -10,8 +10,7 @@ from agt.pipeline.errors import UserError, listing
 from agt.pipeline.readers.cells import tidy
 
 VIDEO_ENDINGS = frozenset(
-    ".3gp .asf .avi .dv .flv .gif .h264 .h265 .hevc .m2ts .m2v .m4v .mj2 .mjpeg .mjpg .mkv .mod "
-    ".mov .mp4 .mpeg .mpg .mts .mxf .ogv .qt .ts .vob .webm .wmv .y4m .264".split()
+    [".3gp", ".asf", ".avi", ".dv", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts", ".m2v", ".m4v", ".mj2", ".mjpeg", ".mjpg", ".mkv", ".mod", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".qt", ".ts", ".vob", ".webm", ".wmv", ".y4m", ".264"]
 )
 
 

@@ -10,7 +10,6 @@ from agt.pipeline.readers.benchmarks import read_charades, read_epic, read_thumo
 from agt.pipeline.readers.labels import LabelSet
 
 PAPER_FEATURES = {"backbone": "inception_i3d", "flow": "tvl1", "frame_step": 4, "fit": "crop"}
-PAPER_SCHEDULE = {"steps": 3_000_000, "lr": 1e-5, "weight_decay": 1e-5}
 LOW_THRESHOLDS = {"tiou": [0.1, 0.2, 0.3, 0.4, 0.5], "average": [0.1, 0.5]}
 
 # The paper's four ablations, which any dataset can run.
@@ -28,28 +27,26 @@ ABLATIONS: dict[str, dict[str, Any]] = {
 class Benchmark:
     read: Callable[[Path, Problems], LabelSet]
     labels: str  # what to put in the dataset's folder
-    paper_model: dict[str, Any]
+    paper_model: dict[str, Any]  # where the paper's sizes differ from those for THUMOS14
     settings: dict[str, Any] = field(default_factory=dict)
 
     def defaults(self, recipe: str) -> dict[str, Any]:
-        paper = {"features": PAPER_FEATURES, "model": self.paper_model, "train": PAPER_SCHEDULE}
+        paper = {"features": PAPER_FEATURES, "model": self.paper_model}
         return self.settings | (paper if recipe == "paper" else {})
 
 
-THUMOS_MODEL = {"nodes": 512, "queries": 500, "width": 256, "heads": 4, "dropout": 0}
-FOUR_LAYERS = {"encoder_layers": 4, "decoder_layers": 4}
-WIDE = {"width": 512, "heads": 8} | FOUR_LAYERS
+WIDE = {"width": 512, "heads": 8}
 
 PRESETS = {
     "thumos14": Benchmark(
         read_thumos,
         "annotations/   the per-class text files (*_val.txt and *_test.txt), at any depth",
-        THUMOS_MODEL | FOUR_LAYERS,
+        {},
     ),
     "multithumos": Benchmark(
         read_thumos,
         "annotations/   the per-class text files, or multithumos.json",
-        THUMOS_MODEL | FOUR_LAYERS | {"queries": 1200},
+        {"queries": 1200},
         {"score": {"tiou": [n / 10 for n in range(1, 10)], "average": [0.1, 0.9]}},
     ),
     "charades": Benchmark(

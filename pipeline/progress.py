@@ -5,7 +5,7 @@ import sys
 from tqdm import tqdm
 
 
-def progress(what: str, total: float, unit: str, done: float = 0) -> tqdm:
+def progress(what: str, total: float, unit: str, done: float = 0, quiet: bool = False) -> tqdm:
     # A log file gets a line now and then, not ten a second.
     interval = 0.2 if sys.stderr.isatty() else 30
     return tqdm(
@@ -16,5 +16,6 @@ def progress(what: str, total: float, unit: str, done: float = 0) -> tqdm:
         mininterval=interval,
         maxinterval=60,
         smoothing=0,
+        disable=quiet,
         bar_format="{l_bar}{bar}| {n:.0f} {unit} [{elapsed}, {remaining} left{postfix}]",
     )

@@ -1,5 +1,6 @@
 """Running one ticket: `python -m agt.workflow.job TICKET LOG CORES`, as every rule does."""
 
+import importlib
 import logging
 import sys
 import time
@@ -10,8 +11,13 @@ from filelock import FileLock
 from agt.pipeline.errors import UserError, reported
 from agt.pipeline.files import read_json, write_text
 from agt.pipeline.machine import usable_cores
-from agt.workflow import stages
-from agt.workflow.tickets import Run
+from agt.workflow.tickets import Job, Run
+
+MODULES = {
+    **dict.fromkeys(("prepare", "extract", "features"), "data"),
+    **dict.fromkeys(("train", "package", "detect"), "model"),
+    **dict.fromkeys(("score", "report", "table", "submission"), "results"),
+}
 
 log = logging.getLogger("agt")
 
@@ -25,7 +31,9 @@ def run_ticket(path: Path, cores: int) -> None:
             raise UserError("The settings or data changed during this run. Run the command again.")
         run.receipt(job).unlink(missing_ok=True)
         started = time.monotonic()
-        getattr(stages, job.partition("-")[0])(stages.Job(run, ticket, cores))
+        stage = job.partition("-")[0]
+        module = importlib.import_module(f"agt.workflow.stages.{MODULES[stage]}")
+        getattr(module, stage)(Job(run, ticket, cores))
         write_text(run.receipt(job), ticket["key"])
     log.info("%s took %.1f s (%.1f CPU-s)", job, time.monotonic() - started, time.process_time())
 

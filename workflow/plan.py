@@ -51,7 +51,9 @@ class Planner:
         dataset = shards.dataset
         keys: dict[str, str] = {}
 
-        def stage(name: str, after: list[str], *depends: Any, again: bool = False, **given: Any) -> None:
+        def stage(
+            name: str, after: list[str], *depends: Any, again: bool = False, **given: Any
+        ) -> None:
             """`given` is handed to the job; it, `depends` and the stages before make the key."""
             before = {earlier: keys[earlier] for earlier in after}
             keys[name] = digest([keys[one] for one in after if one != "prepare"], depends, given)
@@ -74,15 +76,12 @@ class Planner:
         )
         stage("package", ["prepare", "train"], stage_code("detect"), plain["detect"], **trained_on)
         stage("detect", ["package"], again=bool(markers["test"]), test=files["test"])
-        stage(
-            "score",
-            ["prepare", "detect"],
-            (stage_code("score"), plain["score"], labels["test"]),
-            test=files["test"],
-            durations={video.name: video.duration for video in test},
-        )
+        tested = {"test": files["test"], "durations": {v.name: v.duration for v in test}}
+        scoring = stage_code("score"), plain["score"], labels["test"]
+        stage("score", ["prepare", "detect"], scoring, **tested)
         links = {video.name: str(video.file) for video in test if video.file}
-        stage("report", ["score"], stage_code("report"), test=files["test"], links=links)
+        stage("report", ["score"], stage_code("report"), links=links, **tested)
+        stage("submission", ["detect"], stage_code("submission"), settings.preset, **tested)
         self.score_keys[run.name] = keys["score"]
 
     def _plan_table(self, sweep: Run) -> None:
@@ -90,7 +89,7 @@ class Planner:
         runs = self.members(sweep)
         for run in runs:
             self.require(run, "score")
-        key = digest([self.score_keys[run.name] for run in runs], members)
+        key = digest([self.score_keys[run.name] for run in runs], members, stage_code("table"))
         issue(sweep, "table", key, {"after": {}, "members": members})
 
 
@@ -108,7 +107,9 @@ def _plan_data(run: Run, settings: Settings) -> tuple[ShardPlan, dict[str, list[
     for part, videos in parts.items():
         for batch in shards.jobs(videos):
             job = f"extract-{digest(batch)}"
-            issue(run, job, digest(batch), {"settings": settings.plain(), "after": {}} | batch, True)
+            issue(
+                run, job, digest(batch), {"settings": settings.plain(), "after": {}} | batch, True
+            )
             markers[part].append(str(run.work / f"{job}.done"))
     return shards, markers
 

@@ -66,7 +66,10 @@ class ShardPlan:
             return {"video": video.name, "path": str(video.file), "fingerprint": prints[0]}
         span = row_span(video, self.settings)
         source = {"video": video.name, "span": span, "duration": video.duration}
-        return source | {"fingerprint": digest(prints, source), "paths": list(map(str, video.arrays))}
+        return source | {
+            "fingerprint": digest(prints, source),
+            "paths": list(map(str, video.arrays)),
+        }
 
 
 def _files(video: Video) -> tuple[Path, ...]:

@@ -6,6 +6,8 @@ DETECTION = ("train/detect.py", "train/suppression.py")
 FLOW = ("extract/flow.py",)
 IMPORT = ("extract/arrays.py",)
 REPORT = ("eval/report.py", "eval/diagnosis.py", "eval/page/*")
+TABLE = ("eval/sweeps.py",)
+SUBMISSION = ("eval/exports.py",)
 
 
 def _but(patterns: tuple[str, ...]) -> tuple[str, ...]:
@@ -17,10 +19,12 @@ SOURCES = {
     "rgb": ("extract/*.py", "pipeline/containers.py", *_but(FLOW + IMPORT)),
     "flow": ("extract/*.py", "pipeline/containers.py", *_but(IMPORT)),
     "imported": IMPORT,
-    "train": ("train/**/*.py", "pipeline/segments.py", *_but(DETECTION)),
-    "detect": (*DETECTION, "pipeline/detections.py"),
-    "score": ("eval/*.py", *_but(REPORT)),
+    "train": ("train/**/*.py", *_but(DETECTION)),
+    "detect": (*DETECTION, "pipeline/detections.py", "pipeline/segments.py"),
+    "score": ("eval/*.py", "pipeline/segments.py", *_but(REPORT + TABLE + SUBMISSION)),
     "report": REPORT,
+    "table": TABLE,
+    "submission": SUBMISSION,
 }
 
 

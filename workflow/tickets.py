@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from agt.pipeline.files import write_json
+from agt.pipeline.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,17 @@ class Run:
     def is_done(self, job: str, key: str) -> bool:
         receipt = self.receipt(job)
         return receipt.exists() and receipt.read_text() == key
+
+
+@dataclass(frozen=True)
+class Job:
+    run: Run
+    ticket: dict[str, Any]
+    cores: int
+
+    @property
+    def settings(self) -> Settings:
+        return Settings.model_validate(self.ticket["settings"])
 
 
 def issue(run: Run, job: str, key: str, details: dict[str, Any], again: bool = False) -> None:

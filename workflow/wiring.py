@@ -1,10 +1,13 @@
 """What the Snakefile's rules call: their inputs, threads and command."""
 
+import json
+import os
 import shlex
 import sys
 from collections.abc import Callable
 from typing import Any
 
+from agt.pipeline.config import merged
 from agt.pipeline.errors import UserError
 from agt.pipeline.machine import gpu_count, usable_cores
 from agt.workflow.liveness import announce
@@ -14,7 +17,7 @@ from agt.workflow.tickets import Run
 PYTHON = shlex.quote(sys.executable).replace("{", "{{").replace("}", "}}")
 # -P keeps a train.py or an agt.py in the user's folder from being imported.
 JOB = PYTHON + " -P -m agt.workflow.job {input.ticket:q} {log:q} {threads}"
-MODEL_THREADS = 4  # the models are too small to use more
+TRAIN_THREADS = 4  # the models are too small to use more
 
 Rule = Callable[[Any], Any]
 
@@ -23,7 +26,7 @@ class Wiring:
     def __init__(self, workflow: Any, overrides: dict[str, Any]) -> None:
         # A cluster node reads the Snakefile again, and must use the tickets as they stand.
         self.planning = workflow.is_main_process
-        self.planner = Planner(overrides)
+        self.planner = Planner(merged(overrides, json.loads(os.environ.get("AGT_SET", "{}"))))
         self.cores = usable_cores()
         if self.planning:
             self.alive = announce()
@@ -54,6 +57,6 @@ class Wiring:
     def extract_threads(self, wildcards: Any) -> int:
         return max(1, self.cores // max(1, gpu_count()))
 
-    def model_threads(self, wildcards: Any) -> int:
+    def train_threads(self, wildcards: Any) -> int:
         """A sweep has many jobs, and they finish soonest side by side."""
-        return 1 if Run(wildcards.run).member else min(self.cores, MODEL_THREADS)
+        return 1 if Run(wildcards.run).member else min(self.cores, TRAIN_THREADS)

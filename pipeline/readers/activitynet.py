@@ -10,7 +10,7 @@ from agt.pipeline.readers.labels import SPLITS, Label, LabelSet, Listed
 
 
 def read_activitynet(path: Path, document: dict[str, Any], problems: Problems) -> LabelSet:
-    found = LabelSet()
+    found = LabelSet(published=True)
     labelled = set()
     for video, entry in document.get("database", document).items():
         where = f"{path}, {video}"
@@ -20,7 +20,9 @@ def read_activitynet(path: Path, document: dict[str, Any], problems: Problems) -
             segments = [(str(one["label"]), *one["segment"]) for one in entry["annotations"]]
         for label, start, end in segments:
             ambiguous = label == "Ambiguous"
-            found.labels.append(Label(video, float(start), float(end), tidy(label), where, ambiguous))
+            found.labels.append(
+                Label(video, float(start), float(end), tidy(label), where, ambiguous)
+            )
         split = SPLITS.get(str(entry.get("subset")).lower())
         if split is None and entry.get("subset"):
             problems.error(where, f"subset {entry['subset']!r} is not training, validation or test")

@@ -23,11 +23,12 @@ def label_files(folder: Path, pattern: str) -> Iterator[Path]:
         yield from (Path(parent, name) for name in visible if fnmatch(name, pattern))
 
 
-def read_thumos(folder: Path, problems: Problems) -> LabelSet:
+def read_thumos(folder: Path, problems: Problems, every_video: bool = False) -> LabelSet:
     """A text file for each class, of `video start end`. MultiTHUMOS is published the same way."""
-    found = LabelSet()
+    found = LabelSet(published=True)
+    inner = folder / "annotations"
     read: set[str] = set()
-    for path in label_files(folder / "annotations", "*.txt"):
+    for path in label_files(inner if inner.is_dir() else folder, "*.txt"):
         if path.stem.lower() in ("detclasslist", "class_list", "readme") or path.name in read:
             continue
         read.add(path.name)
@@ -43,7 +44,7 @@ def read_thumos(folder: Path, problems: Problems) -> LabelSet:
                     )
             except ValueError:
                 problems.error(where, f"{line!r} is not a video, a start and an end")
-    videos = {label.video: label.where for label in found.labels if not label.ignore}
+    videos = {label.video: label.where for label in found.labels if every_video or not label.ignore}
     for video, where in sorted(videos.items()):
         found.videos.append(Listed(video, where, "test" if "_test_" in video else "train"))
     only = {label.video for label in found.labels} - set(videos)
@@ -53,7 +54,7 @@ def read_thumos(folder: Path, problems: Problems) -> LabelSet:
 
 
 def read_charades(folder: Path, problems: Problems) -> LabelSet:
-    found = LabelSet()
+    found = LabelSet(published=True)
     for split, path in _split_files(folder, "Charades_v1_train.csv", "Charades_v1_test.csv"):
         with problems.at(path):
             columns = {"video": "id", "actions": "actions", "length": "length"}
@@ -73,14 +74,16 @@ def read_charades(folder: Path, problems: Problems) -> LabelSet:
 
 def read_epic(folder: Path, problems: Problems) -> LabelSet:
     """An action is labelled `0 take, 2 plate`: its verb and its noun, each by number and name."""
-    found = LabelSet()
+    found = LabelSet(published=True)
     files = _split_files(folder, "EPIC_100_train.csv", "EPIC_100_validation.csv")
     names = {part: _epic_names(folder, part) for part in ("verb", "noun")}
     facts: dict[str, tuple[float, float]] = {}
     for path in label_files(folder, "EPIC_100_video_info.csv"):
         columns = {"video": "videoid", "duration": "duration", "fps": "fps"}
         table = read_table(path, columns, set(columns).issubset, "video_id, duration and fps")
-        sizes = (one.tolist() for one in read_numbers(table, ["duration", "fps"], problems).values())
+        sizes = (
+            one.tolist() for one in read_numbers(table, ["duration", "fps"], problems).values()
+        )
         facts = dict(zip(table.columns["video"], zip(*sizes, strict=True), strict=True))
     columns = {"video": "videoid", "start": "starttimestamp", "end": "stoptimestamp"}
     columns |= {"verb": "verbclass", "noun": "nounclass"}
@@ -90,7 +93,9 @@ def read_epic(folder: Path, problems: Problems) -> LabelSet:
             times = read_numbers(table, ["start", "end"], problems)
             for index, video in enumerate(table.columns["video"]):
                 ids = {part: table.columns[part][index] for part in names}
-                label = ", ".join(f"{n} {names[part].get(n, '')}".strip() for part, n in ids.items())
+                label = ", ".join(
+                    f"{n} {names[part].get(n, '')}".strip() for part, n in ids.items()
+                )
                 start, end = float(times["start"][index]), float(times["end"][index])
                 found.labels.append(Label(video, start, end, label, table.where(index)))
             for video in sorted(set(table.columns["video"])):

@@ -31,10 +31,12 @@ class Listed:
 class LabelSet:
     labels: list[Label] = field(default_factory=list)
     videos: list[Listed] = field(default_factory=list)
+    published: bool = False  # a benchmark's labels, whose flaws are counted and never fatal
 
     def extend(self, other: "LabelSet") -> None:
         self.labels += other.labels
         self.videos += other.videos
+        self.published |= other.published
 
 
 SPLITS = {

@@ -1,46 +1,31 @@
-"""What each rule does with its ticket. Imports are late, so a job loads only what it uses."""
+"""The stages that take a dataset folder to labels and shards."""
 
 import logging
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from agt.pipeline.check import SPLITS, check_dataset
+from agt.pipeline.dataset import load_dataset
+from agt.pipeline.feature_recipe import FeatureRecipe
 from agt.pipeline.files import whole, write_json, write_text
-from agt.pipeline.settings import Settings
-from agt.workflow.tickets import Run
+from agt.workflow.tickets import Job
 
 log = logging.getLogger("agt")
 
 
-@dataclass(frozen=True)
-class Job:
-    run: Run
-    ticket: dict[str, Any]
-    cores: int
-
-    @property
-    def settings(self) -> Settings:
-        return Settings.model_validate(self.ticket["settings"])
-
-
 def prepare(job: Job) -> None:
-    from agt.pipeline.check import SPLITS, check_dataset
-    from agt.pipeline.dataset import load_dataset
-
+    """An unreadable video is reported here but stops the run later, once the others are done."""
     dataset = load_dataset(job.run.data, job.settings, job.run.pins)
     summary = check_dataset(dataset, job.settings)
     dataset.problems.stop_on_errors()
     for split in SPLITS:
         with whole(job.run.labels(split)) as path:
             dataset.split_labels(split).to_parquet(path)
-    text = f"{dataset.problems}\n{summary}".strip()
+    text = f"{dataset.problems}\n{summary}".strip("\n")
     log.info("%s", text)
     write_text(job.run.folder / "check.txt", text + "\n")
 
 
 def extract(job: Job) -> None:
-    from agt.pipeline.feature_recipe import FeatureRecipe
-
     ticket = job.ticket
     folders = list(map(Path, ticket["folders"]))
     if not ticket["recipes"]:
@@ -55,6 +40,7 @@ def extract(job: Job) -> None:
         list(zip((FeatureRecipe(**one) for one in ticket["recipes"]), folders, strict=True)),
         job.cores,
         job.settings.compute.device,
+        list(map(Path, ticket["calibrate_on"])),
     )
 
 

@@ -1,0 +1,47 @@
+"""A sweep's table: a row for each combination of settings, with the mean and spread of its seeds."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from agt.eval.scoring import interval
+
+Member = tuple[dict[str, Any], dict[str, Any]]  # the settings that the sweep varies, and map.json
+
+
+def sweep_table(members: Sequence[Member]) -> pd.DataFrame:
+    """Scores are percentages. `spread` is the standard deviation over seeds."""
+    keys = [
+        k for k in dict.fromkeys(k for varied, _ in members for k in varied) if k != "train.seed"
+    ]
+    groups = defaultdict(list)
+    for varied, scores in members:
+        groups[tuple(str(varied.get(key, "default")) for key in keys)].append(scores)
+    rows, first = [], None
+    for values, group in groups.items():
+        averages = pd.Series([100 * scores["average_mAP"] for scores in group])
+        row: dict[str, Any] = dict(zip(keys, values, strict=True))
+        row |= {"seeds": len(group), "average_mAP": averages.mean(), "spread": averages.std()}
+        by_threshold = pd.DataFrame([scores["mAP"] for scores in group])
+        row |= (100 * by_threshold.mean()).add_prefix("mAP_").to_dict()
+        if all("resampled" in scores for _, scores in members):
+            samples = 100 * np.mean([scores["resampled"] for scores in group], 0)
+            first = samples if first is None else first
+            low, high = interval(samples - first)
+            row |= dict(zip(("low", "high"), interval(samples), strict=True))
+            row["against_first"] = "better" if low > 0 else "worse" if high < 0 else "not different"
+        rows.append(row)
+    return pd.DataFrame(rows).round(2)
+
+
+def markdown(table: pd.DataFrame) -> str:
+    def line(cells: Sequence[object]) -> str:
+        texts = ("" if pd.isna(cell) else str(cell) for cell in cells)
+        escaped = (text.replace("|", r"\|").replace("<", r"\<") for text in texts)
+        return f"| {' | '.join(escaped)} |\n"
+
+    rows = [table.columns, ["---"] * table.shape[1], *table.astype(object).itertuples(index=False)]
+    return "".join(map(line, rows))

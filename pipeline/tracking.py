@@ -1,0 +1,189 @@
+"""Logging runs to MLflow. Results never depend on it: if it fails, the work goes on."""
+
+import logging
+import os
+import re
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from filelock import FileLock
+
+from agt.pipeline.digests import PACKAGE, digest
+from agt.pipeline.files import whole
+
+DATABASE = "mlflow.db"
+RETRY_SECONDS = 300  # after a failure, before the server is tried again
+
+log = logging.getLogger("agt")
+
+
+class Tracker:
+    """One row in MLflow. `run_id` is None while there is none that can be written to."""
+
+    def __init__(self, name: str, params: Mapping[str, Any], run_id: str | None = None) -> None:
+        """`name` is DATASET, DATASET/EXPERIMENT or DATASET/SWEEP/MEMBER."""
+        self.name, self.run_id = name, run_id
+        self.params = {key: str(value)[:6000] for key, value in params.items()}
+        self.sent = 0
+        self.failed_at: float | None = None
+        self.client: Any = None
+
+    def open(self, result: str | None = None) -> None:
+        """Go on with the row if it is there, has these settings and holds no other `result`."""
+        with self._forgiving():
+            self._connect()
+            row = self._existing()
+            if (
+                row is None
+                or row.data.params != self.params
+                or row.data.tags.get("agt.result", result) != result
+            ):
+                self.run_id, self.sent = self._create(), 0
+            else:
+                self.sent = len(self.client.get_metric_history(self.run_id, "loss"))
+            if result:
+                self.client.set_tag(self.run_id, "agt.result", result)
+            self.failed_at = None
+
+    def curves(self, points: Sequence[Mapping[str, float]]) -> None:
+        """Send the points that the row does not have yet."""
+        if self.failed_at is not None and time.monotonic() - self.failed_at > RETRY_SECONDS:
+            self.open()
+        with self._forgiving():
+            if self.failed_at is None:
+                self._send(points[self.sent :])
+                self.sent = max(self.sent, len(points))
+
+    def finish(
+        self, metrics: Mapping[str, float], files: Sequence[Path], status: str = "FINISHED"
+    ) -> None:
+        with self._forgiving():
+            if self.failed_at is None:
+                self._send([{"step": 0, **metrics}])
+                for path in files:
+                    self.client.log_artifact(self.run_id, str(path))
+                self.client.set_terminated(self.run_id, status)
+
+    def attach(self, path: Path) -> None:
+        with self._forgiving():
+            if self.run_id:
+                self._connect()
+                self.client.log_artifact(self.run_id, str(path))
+
+    @contextmanager
+    def _forgiving(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # a server, a database and their drivers fail in many ways
+            self.failed_at = time.monotonic()
+            log.warning("MLflow was not updated, and the run goes on: %.200s", error)
+
+    def _connect(self) -> None:
+        if self.client is None:
+            os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
+            os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "20")
+            os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
+            from mlflow import MlflowClient
+
+            with _creating():
+                self.client = MlflowClient(os.environ.get("MLFLOW_TRACKING_URI") or _database())
+
+    def _existing(self) -> Any:
+        from mlflow.exceptions import MlflowException
+
+        try:
+            row = self.client.get_run(self.run_id) if self.run_id else None
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                raise
+            return None
+        return row if row and row.info.lifecycle_stage == "active" else None
+
+    def _create(self) -> str:
+        from mlflow.entities import Param
+
+        dataset, *rest = self.name.split("/")
+        tags = _commit()
+        with _creating():
+            experiment = self._experiment(dataset)
+            if len(rest) == 2:
+                tags |= {"mlflow.parentRunId": self._sweep(experiment, rest[0]), "sweep": rest[0]}
+        name = rest[-1] if rest else dataset
+        run_id = self.client.create_run(experiment, tags=tags, run_name=name).info.run_id
+        self.client.log_batch(run_id, params=[Param(*pair) for pair in self.params.items()])
+        return run_id
+
+    def _experiment(self, name: str) -> str:
+        found = self.client.get_experiment_by_name(name)
+        if found is None:
+            return self.client.create_experiment(name)
+        # A deleted experiment keeps its name, and restoring it would bring its runs back.
+        return (
+            found.experiment_id
+            if found.lifecycle_stage == "active"
+            else self._experiment(f"{name}+")
+        )
+
+    def _sweep(self, experiment: str, name: str) -> str:
+        """The row that a sweep's runs are grouped under."""
+        mark = digest(name)
+        for row in self.client.search_runs([experiment], f"tags.`agt.sweep` = '{mark}'"):
+            return row.info.run_id
+        run_id = self.client.create_run(
+            experiment, tags={"agt.sweep": mark}, run_name=name
+        ).info.run_id
+        self.client.set_terminated(run_id)
+        return run_id
+
+    def _send(self, points: Sequence[Mapping[str, float]]) -> None:
+        from mlflow.entities import Metric
+
+        now = int(time.time() * 1000)
+        metrics = [
+            Metric(name, value, now, int(point["step"]))
+            for point in points
+            for name, value in point.items()
+            if name != "step"
+        ]
+        if metrics:
+            self.client.log_batch(self.run_id, metrics)
+
+
+def metric_name(prefix: str, label: str) -> str:
+    """A legal name for a class's metric. Labels that had to be changed stay apart."""
+    legal = re.sub(r"[^\w -]", "_", label)[:200]
+    return f"{prefix}/{legal}" if legal == label else f"{prefix}/{legal}_{digest(label)[:4]}"
+
+
+def _creating() -> FileLock:
+    """Jobs that create the database or an experiment at the same moment would crash."""
+    return FileLock(f"{DATABASE}.lock")
+
+
+def _database() -> str:
+    """The local store's address. A kill while it is being set up leaves no broken one."""
+    path = Path(DATABASE)
+    if not path.exists():
+        from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+        with whole(path) as partial:
+            SqlAlchemyStore(f"sqlite:///{partial}", "mlruns").engine.dispose()
+    return f"sqlite:///{quote(str(path.absolute()))}"
+
+
+def _commit() -> dict[str, str]:
+    """Tags for the version of agt itself, and its commit where it runs from a checkout."""
+    tags = {"agt.version": version("agt")}
+    if (PACKAGE / ".git").exists() and shutil.which("git"):
+        command = ["git", "-C", str(PACKAGE), "describe", "--always", "--dirty", "--abbrev=40"]
+        described = subprocess.run([*command, "--exclude=*"], capture_output=True, text=True)
+        commit, _, dirty = described.stdout.strip().partition("-")
+        tags |= {"mlflow.source.git.commit": commit, "agt.uncommitted_changes": str(bool(dirty))}
+    return tags

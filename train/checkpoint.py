@@ -1,0 +1,63 @@
+"""model.pt: everything that detection needs, as plain values and tensors (docs/formats.md)."""
+
+import pickle
+import zipfile
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from agt.pipeline.errors import UserError
+from agt.pipeline.files import whole
+from agt.train.blueprint import Blueprint
+from agt.train.optimiser import build_model
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    weights: dict[str, Tensor]
+    blueprint: Blueprint
+    feature_recipes: list[dict[str, Any]]  # one for each stream, in the order they are joined
+    settings: dict[str, Any] = field(default_factory=dict)
+    threshold: float = 0.0  # the score from which a detection is an event
+    # The user's own backbone checkpoints, as bytes, by the recipe's `weights` and file ending.
+    backbone_files: dict[str, Tensor] = field(default_factory=dict)
+
+    def model(self, device: torch.device) -> nn.Module:
+        model = build_model(self.blueprint)
+        model.load_state_dict(self.weights)
+        return model.to(device).eval()
+
+    def save(self, path: Path) -> None:
+        values = {entry.name: getattr(self, entry.name) for entry in fields(self)}
+        values["blueprint"] = asdict(self.blueprint)
+        values["labels"] = values["blueprint"].pop("labels")
+        save_tensors(values | {"format_version": FORMAT_VERSION}, path)
+
+
+def save_tensors(values: dict[str, Any], path: Path) -> None:
+    with whole(path) as partial, partial.open("wb") as file:
+        try:
+            torch.save(values, file)
+        except RuntimeError as error:  # torch hides a full disk behind an error of its own
+            raise error.__context__ or error from None
+
+
+def load_checkpoint(path: Path) -> Checkpoint:
+    """No code in the file is run."""
+    with path.open("rb") as file:
+        try:
+            if not zipfile.is_zipfile(file):
+                raise EOFError
+            values = torch.load(path, map_location="cpu", weights_only=True)
+            version = values.pop("format_version")
+        except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, AttributeError):
+            raise UserError(f"{path} is not a whole model.pt written by agt.") from None
+    if version > FORMAT_VERSION:
+        raise UserError(f"{path} was written by a newer agt. Upgrade to use it.")
+    values["blueprint"] = Blueprint(labels=values.pop("labels"), **values["blueprint"])
+    return Checkpoint(**values)

@@ -1,0 +1,198 @@
+"""The default recipe's encoder: a context graph at several time scales, and its proposals."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from agt.train.blueprint import Blueprint
+from agt.train.model.chance import Chance
+from agt.train.model.layers import ABSENT, Attention, feed_forward, padding_bias
+from agt.train.records import Predictions, Proposals
+from agt.train.x import X
+
+REACH = 8  # nodes on each side that a node has edges to
+RARE = -math.log(99)  # the logit that every class starts from
+
+
+def classifier(width: int, classes: int) -> nn.Linear:
+    layer = nn.Linear(width, classes)
+    nn.init.constant_(layer.bias, RARE)
+    return layer
+
+
+class Embedding(nn.Module):
+    """Features to nodes. What a window's rows share, its scene, has a path of its own."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, plan: Blueprint) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(plan.inputs))
+        self.register_buffer("spread", torch.ones(plan.inputs))
+        self.change = nn.Linear(plan.inputs, plan.width)
+        self.scene = nn.Linear(plan.inputs, plan.width, bias=False)
+        nn.init.zeros_(self.scene.weight)
+        # Adam moves every weight at one rate, which would let wide features swamp the rest.
+        self.gain = min(1.0, (X("gw", 256) / plan.inputs) ** 0.5)
+        self.change.weight.data /= self.gain
+
+    def forward(self, features: Tensor, mask: Tensor, chance: Chance) -> Tensor:
+        with torch.autocast(features.device.type, enabled=False):
+            scene = (mask / mask.sum(1, keepdim=True))[:, None] @ features
+        nodes, inputs = features.shape[1:]
+        scale = chance.drop(self.gain / self.spread, X("cdrop", 0.2), 1, inputs)
+        change = (features - scene) * scale
+        if chance and inputs <= 512 and X("edrop", 0.0):
+            change = chance.drop(change, X("edrop", 0.0), nodes, inputs)
+        embedded = self.change(change)
+        scene = chance.drop((scene - self.mean) * scale, X("sdrop", 0.5), 1, 1)
+        embedded = embedded + self.scene(scene) * X("scene", 1.0)
+        if chance:
+            # Noise added to the features would arrive as this, at a fraction of the cost.
+            weight = self.change.weight.detach()
+            size = (embedded.detach().square() * mask[..., None]).sum(1, keepdim=True) / mask.sum(
+                1
+            )[:, None, None]
+            size = size.mean(-1, keepdim=True).sqrt()
+            width = len(weight)
+            noise = X("noise", 0.3) * chance.noise(nodes, width) + X("offset", 0.3) * chance.noise(
+                1, width
+            )
+            if X("smooth", 0.0):
+                slow = functional.interpolate(
+                    chance.noise(width, nodes // 6 + 1), nodes, mode="linear"
+                ).mT
+                noise = noise + X("smooth", 0.0) * slow
+            if X("inoise", 0.0):
+                n = min(inputs, 256)
+                slow = functional.interpolate(
+                    chance.noise(n, nodes // 6 + 1), nodes, mode="linear"
+                ).mT
+                embedded = (
+                    embedded
+                    + X("inoise", 0.0)
+                    * (slow + 0.7 * chance.noise(nodes, n))
+                    @ self.change.weight[:, :n].T
+                    * self.gain
+                    * (inputs / n) ** 0.5
+                )
+            embedded = embedded + size * noise
+        return embedded
+
+
+class Convolution(nn.Module):
+    """Over three nodes, then a norm and a ReLU."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.linear, self.norm = nn.Linear(3 * width, width), nn.LayerNorm(width)
+
+    def forward(self, nodes: Tensor, mask: Tensor) -> Tensor:
+        padded = functional.pad(nodes * mask[..., None], (0, 0, 1, 1))
+        three = torch.cat([padded[:, :-2], padded[:, 1:-1], padded[:, 2:]], -1)
+        return self.norm(self.linear(three)).relu()
+
+
+class ContextBlock(nn.Module):
+    """Attention along the edges to a node's neighbours, each with a learned weight by offset."""
+
+    offsets: Tensor
+
+    def __init__(self, plan: Blueprint) -> None:
+        super().__init__()
+        self.graph, self.dropout = plan.graph, plan.dropout
+        self.attention = Attention(plan.width, plan.heads)
+        self.feed = feed_forward(plan.width, 2 * plan.width, plan.width)
+        self.norms = nn.ModuleList(nn.LayerNorm(plan.width) for _ in range(2))
+        if plan.graph:
+            # Half of the heads start by looking back and half ahead, some near and some far.
+            head = torch.arange(plan.heads)[:, None]
+            aim = (1 - 2 * (head % 2)) * (1 + 2 * (head // 2))
+            self.edge = nn.Parameter(-(torch.arange(-REACH, REACH + 1) - aim).abs() / aim.abs())
+            offsets = torch.arange(3 * REACH) - torch.arange(REACH)[:, None]
+            self.register_buffer("offsets", offsets, persistent=False)
+
+    def forward(self, nodes: Tensor, mask: Tensor, chance: Chance) -> Tensor:
+        normed = self.norms[0](nodes)
+        if self.graph:
+            mixed = self._along_edges(normed, mask)
+        else:
+            mixed = self.attention(normed, normed, normed, padding_bias(mask))
+        nodes = nodes + chance.drop(mixed, self.dropout, 1, 1)
+        return nodes + chance.drop(self.feed(self.norms[1](nodes)), self.dropout, 1, 1)
+
+    def _along_edges(self, nodes: Tensor, mask: Tensor) -> Tensor:
+        """Each run of REACH nodes attends to itself and the runs on either side."""
+        batch, count, width = nodes.shape
+        spare = -count % REACH
+
+        def around(values: Tensor) -> Tensor:
+            runs = functional.pad(values, (0, 0, REACH, REACH + spare)).unflatten(1, (-1, REACH))
+            return torch.cat([runs[:, :-2], runs[:, 1:-1], runs[:, 2:]], 2).flatten(0, 1)
+
+        attention = self.attention
+        queries = functional.pad(attention.query(nodes), (0, 0, 0, spare)).reshape(-1, REACH, width)
+        edge = functional.pad(self.edge, (0, REACH), value=ABSENT)[:, self.offsets]
+        bias = edge + padding_bias(around(mask[..., None])[..., 0])
+        keys, values = around(attention.key(nodes)), around(attention.value(nodes))
+        return attention.mix(queries, keys, values, bias).reshape(batch, -1, width)[:, :count]
+
+
+class ContextGraph(nn.Module):
+    def __init__(self, plan: Blueprint) -> None:
+        super().__init__()
+        self.embed = Embedding(plan)
+        self.stem = nn.ModuleList(Convolution(plan.width) for _ in range(X("stem", 2)))
+        self.scales = nn.ModuleList(
+            nn.ModuleList(ContextBlock(plan) for _ in range(plan.encoder_layers))
+            for _ in range(plan.scales)
+        )
+        self.norm = nn.LayerNorm(plan.width)
+        self.tower = nn.ModuleList(Convolution(plan.width) for _ in range(X("tower", 2)))
+        self.classify = classifier(plan.width, len(plan.labels))
+        self.present = classifier(plan.width, len(plan.labels))
+        self.reach = nn.Linear(plan.width, 2)
+
+    def forward(
+        self, features: Tensor, mask: Tensor, chance: Chance
+    ) -> tuple[Tensor, Tensor, Proposals]:
+        """Return the finest scale's nodes, the state behind each proposal, and the proposals."""
+        nodes = self.embed(features, mask, chance)
+        for convolution in self.stem:
+            nodes = nodes + convolution(nodes, mask)
+        levels, masks = [], []
+        for blocks in self.scales:
+            if levels:
+                nodes, mask = _halved(nodes, mask)
+            for block in blocks:  # type: ignore[attr-defined]
+                nodes = block(nodes, mask, chance)
+            levels.append(nodes)
+            masks.append(mask)
+        if X("fpn", 1):
+            for fine in reversed(range(len(levels) - 1)):  # coarse nodes pass their view down
+                coarse = levels[fine + 1].repeat_interleave(2, 1)[:, : levels[fine].shape[1]]
+                levels[fine] = levels[fine] + X("fpnw", 0.5) * coarse
+        # All scales in one row, with a padded node after each, so that the heads run once.
+        state = self.norm(torch.cat([functional.pad(level, (0, 0, 0, 1)) for level in levels], 1))
+        mask = torch.cat([functional.pad(level, (0, 1)) for level in masks], 1)
+        finest = state[:, : features.shape[1]]
+        for convolution in self.tower:
+            state = convolution(state, mask)
+        counts = [torch.arange(level.shape[1] + 1, device=mask.device) for level in levels]
+        scales = torch.cat([torch.full_like(count, 2**n) for n, count in enumerate(counts)]).float()
+        centres = (torch.cat(counts) + 0.5) * scales
+        before, after = (3 * functional.softplus(self.reach(state).float())).unbind(-1)
+        segments = torch.stack([centres - before * scales, centres + after * scales], -1)
+        predictions = Predictions(self.classify(state).float(), segments, mask)
+        return finest, state, Proposals(predictions, centres, scales, self.present(finest).float())
+
+
+def _halved(nodes: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    odd = mask.shape[1] % 2
+    pairs = functional.pad(nodes, (0, 0, 0, odd)).unflatten(1, (-1, 2))
+    real = functional.pad(mask, (0, odd)).unflatten(1, (-1, 2))
+    first, second = pairs.unbind(2)
+    return torch.where(real[..., 1:], torch.maximum(first, second), first), real[..., 0]

@@ -1,0 +1,58 @@
+"""The default recipe: a context graph proposes segments, and a query graph refines them."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from agt.train.blueprint import Blueprint
+from agt.train.geometry import length, take
+from agt.train.model.chance import Chance
+from agt.train.model.context import ContextGraph
+from agt.train.model.queries import QueryBlock, choose_queries
+from agt.train.records import Output, Predictions
+from agt.train.x import X
+
+
+class DefaultModel(nn.Module):
+    def __init__(self, plan: Blueprint) -> None:
+        super().__init__()
+        self.queries, self.nodes = plan.queries, plan.nodes
+        self.context = ContextGraph(plan)
+        self.decoder = nn.ModuleList(QueryBlock(plan) for _ in range(plan.decoder_layers))
+        if plan.decoder_layers:
+            self.narrow = nn.Linear(plan.width, plan.width // 2)
+
+    def forward(self, features: Tensor, mask: Tensor, seeds: list[int] | None = None) -> Output:
+        """Segments are in nodes. With `seeds`, one for each sample, the input is augmented."""
+        chance = Chance(seeds, features.device)
+        finest, states, proposals = self.context(features, mask, chance)
+        dense = proposals.predictions
+        if not self.decoder:
+            scores = dense.logits.sigmoid() * dense.mask[..., None]
+            return Output([], scores, dense.segments, None, proposals)
+        nodes = mask.sum(1)
+        with torch.no_grad():
+            most = self._query_count(mask.shape[1])
+            chosen, real = choose_queries(dense, self._query_count(nodes), most)
+        first = current = Predictions(
+            take(dense.logits, chosen), take(dense.segments, chosen), real
+        )
+        if chance:
+            # The encoder knows its training videos too well. Its proposals are made as rough
+            # as they will be on new ones, or the decoder would have nothing to learn.
+            rough = chance.noise(real.shape[1], 2) * chance.uniform(real.shape[1], 1)
+            shift = X("jit", 0.2) * rough * length(first.segments)[..., None]
+            current = first._replace(segments=first.segments + shift)
+        state = take(states, chosen) * X("qstate", 1.0)
+        narrow = self.narrow(finest).float() * mask[..., None]
+        sums = functional.pad(narrow.cumsum(1), (0, 0, 1, 0))
+        layers = []
+        for block in self.decoder:
+            state, current, edges = block(state, current, sums, nodes, chance)
+            layers.append(current)
+        self.first = first
+        scores = (first.logits.sigmoid() * current.logits.sigmoid()).sqrt() * real[..., None]
+        return Output(layers, scores, current.segments, edges, proposals)
+
+    def _query_count(self, nodes):
+        return (nodes + 16) * self.queries // (self.nodes + 16) + 1

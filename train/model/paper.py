@@ -1,0 +1,64 @@
+"""The Activity Graph Transformer of Nawhal and Mori (arXiv 2101.08540)."""
+
+import torch
+from torch import Tensor, nn
+
+from agt.train.blueprint import Blueprint
+from agt.train.model.graph import GraphSelfAttention, GraphToGraphAttention
+from agt.train.model.layers import feed_forward
+from agt.train.records import Output, Predictions
+
+
+class Block(nn.Module):
+    """Post-norm. A decoder block also attends to the context graph."""
+
+    def __init__(self, plan: Blueprint, decoder: bool) -> None:
+        super().__init__()
+        sizes = plan.width, plan.heads, plan.dropout, plan.graph
+        self.among = GraphSelfAttention(*sizes)
+        self.across = GraphToGraphAttention(*sizes) if decoder else None
+        self.feed = feed_forward(plan.width, 4 * plan.width, plan.width, plan.dropout)
+        self.norms = nn.ModuleList(nn.LayerNorm(plan.width) for _ in range(2 + decoder))
+        self.drop = nn.Dropout(plan.dropout)
+
+    def forward(self, nodes: Tensor, positions: Tensor, mask: Tensor, *context: Tensor) -> Tensor:
+        nodes = self.norms[0](nodes + self.drop(self.among(nodes, positions, mask)))
+        if self.across:
+            nodes = self.norms[2](nodes + self.drop(self.across(nodes + positions, *context)))
+        return self.norms[1](nodes + self.drop(self.feed(nodes)))
+
+
+class PaperModel(nn.Module):
+    def __init__(self, plan: Blueprint) -> None:
+        super().__init__()
+        width = plan.width
+        self.project = nn.Linear(plan.inputs, width)
+        self.positions = nn.Parameter(torch.empty(plan.nodes, width))
+        self.queries = nn.Parameter(torch.empty(plan.queries, width))
+        self.encoder = nn.ModuleList(Block(plan, False) for _ in range(plan.encoder_layers))
+        self.decoder = nn.ModuleList(Block(plan, True) for _ in range(plan.decoder_layers))
+        self.classify = nn.Linear(width, len(plan.labels) + 1)
+        self.locate = nn.Sequential(
+            nn.Linear(width, width), nn.ReLU(), feed_forward(width, width, 2)
+        )
+        for parameter in self.parameters():
+            if parameter.ndim > 1:
+                nn.init.xavier_uniform_(parameter)
+
+    def forward(self, features: Tensor, mask: Tensor, seeds: list[int] | None = None) -> Output:
+        """Segments are fractions of the video."""
+        context, positions = self.project(features), self.positions[: features.shape[1]]
+        for block in self.encoder:
+            context = block(context, positions, mask)
+        state = self.queries.new_zeros(len(features), *self.queries.shape)
+        everyone = mask.new_ones(state.shape[:2])
+        for block in self.decoder:
+            before, state = state, block(state, self.queries, everyone, context, positions, mask)
+        step = block.among.step  # type: ignore[union-attr]
+        edges = step.message.edges(before + self.queries) if step and not self.training else None
+        logits = self.classify(state).float()
+        place, length = self.locate(state).float().sigmoid().unbind(-1)
+        start = place * (1 - length)  # so that 0 <= start <= end <= 1, with no dead gradient
+        segments = torch.stack([start, start + length], -1)
+        scores = logits.softmax(-1)[..., :-1]
+        return Output([Predictions(logits, segments, everyone)], scores, segments, edges)

@@ -1,0 +1,43 @@
+"""What passes between the sampler, the model and the loss. Padding is marked by `mask` False."""
+
+from typing import NamedTuple
+
+from torch import Tensor
+
+
+class Targets(NamedTuple):
+    segments: Tensor  # (batch, actions, 2)
+    classes: Tensor  # (batch, actions)
+    mask: Tensor  # (batch, actions)
+
+
+class Batch(NamedTuple):
+    features: Tensor  # (batch, nodes, width)
+    mask: Tensor  # (batch, nodes)
+    targets: Targets
+    # These make a sample's loss the same in whichever process it falls.
+    seeds: list[int]
+    usual_actions: float  # in one sample; what the loss is divided by
+
+
+class Predictions(NamedTuple):
+    logits: Tensor  # (batch, queries, classes); the paper's have "no action" last
+    segments: Tensor  # (batch, queries, 2)
+    mask: Tensor  # (batch, queries)
+
+
+class Proposals(NamedTuple):
+    """A prediction from every node of the context graph."""
+
+    predictions: Predictions
+    centres: Tensor  # (nodes,)
+    scales: Tensor  # (nodes,), the span of each node
+    presence: Tensor  # (batch, finest nodes, classes), logits that a class is going on there
+
+
+class Output(NamedTuple):
+    layers: list[Predictions]  # of the decoder's blocks that are trained
+    scores: Tensor  # (batch, queries, classes), from 0 to 1
+    segments: Tensor  # (batch, queries, 2)
+    edges: Tensor | None = None  # (batch, queries, queries), the last block's, outside training
+    proposals: Proposals | None = None

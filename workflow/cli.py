@@ -1,0 +1,98 @@
+"""The `agt` command: its arguments. `commands` does the work."""
+
+import argparse
+import logging
+import sys
+from pathlib import Path
+
+from agt.pipeline.errors import reported
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser("agt", description="Find what happens, and when, in video.")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, settings: bool = False) -> argparse.ArgumentParser:
+        one = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if settings:
+            one.add_argument(
+                "--set",
+                action="extend",
+                nargs="+",
+                default=[],
+                metavar="KEY=VALUE",
+                help="change a setting, such as features.size=112",
+            )
+        return one
+
+    def videos(one: argparse.ArgumentParser) -> None:
+        one.add_argument("videos", nargs="+", type=Path, metavar="VIDEO", help="a file or a folder")
+        one.add_argument("--cores", type=int, help="how many to use; all by default")
+
+    run = command("run", "run the workflow, such as: agt run results/NAME/report.html", True)
+    run.epilog = "Targets, and options such as --cores and --dry-run, go to Snakemake."
+
+    check = command("check", "list a dataset's problems, and describe it", True)
+    check.add_argument("folder", type=Path, help="data/NAME")
+
+    predict = command("predict", "find the events in new videos")
+    predict.add_argument("model", type=Path, help="results/NAME/model.pt")
+    videos(predict)
+    predict.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default=Path("detections.csv"),
+        help=".csv, .json (ActivityNet), .eaf (ELAN), .srt or .vtt; detections.csv by default",
+    )
+    choice = predict.add_mutually_exclusive_group()
+    choice.add_argument("--all", action="store_true", help="every candidate, however unlikely")
+    choice.add_argument("--threshold", type=float, help="the lowest score; the model's by default")
+    predict.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+
+    extract = command("extract", "write I3D features as Parquet shards", True)
+    videos(extract)
+    extract.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER")
+
+    score = command("score", "score any tool's detections", True)
+    score.add_argument("--annotations", type=Path, required=True, help="a dataset folder or a file")
+    score.add_argument("--detections", type=Path, required=True, help="CSV, JSON or THUMOS text")
+    score.add_argument("--split", choices=["train", "validation", "test", "all"])
+    score.add_argument(
+        "--protocol", help="activitynet, thumos14-toolkit, charades-localize, epic100"
+    )
+    score.add_argument("--tiou", type=float, nargs="+", metavar="T")
+    score.add_argument("-o", "--output", type=Path, help="where to write map.json")
+
+    compare = command("compare", "say whether two results really differ")
+    compare.add_argument("results", type=Path, nargs=2, metavar="MAP_JSON")
+
+    fetch = command("fetch", "download THUMOS14; the password is asked for, or is AGT_PASSWORD")
+    fetch.add_argument("benchmark", choices=["thumos14"])
+    fetch.add_argument("--mirror", metavar="URL", help="a folder that holds the same four archives")
+
+    keep = command("keep-features", "reuse a dataset's features after an upgrade of agt")
+    keep.add_argument("folder", type=Path, help="results/NAME")
+
+    command("demo", "draw a small dataset into data/demo")
+    return top
+
+
+def main() -> None:
+    top = parser()
+    arguments, arguments_left = top.parse_known_args()
+    if arguments_left and arguments.command != "run":
+        top.error(f"unrecognised arguments: {' '.join(arguments_left)}")
+    arguments.passed_on = arguments_left
+    # --set takes several values, so it may have swallowed the paths after it.
+    if arguments.command == "run":
+        arguments.passed_on[:0] = [word for word in arguments.set if word.startswith("results/")]
+        arguments.set = [word for word in arguments.set if not word.startswith("results/")]
+    log = logging.getLogger("agt")
+    log.setLevel(logging.INFO)
+    log.addHandler(logging.StreamHandler(sys.stderr))
+    log.propagate = False
+    with reported(log):
+        from agt.workflow import commands
+
+        getattr(commands, arguments.command.replace("-", "_"))(arguments)

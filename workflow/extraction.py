@@ -1,0 +1,69 @@
+"""`agt extract`: shards for any videos, outside a dataset."""
+
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from agt.extract.videos import Source, extract_videos
+from agt.pipeline.config import validated
+from agt.pipeline.digests import video_digest
+from agt.pipeline.errors import UserError
+from agt.pipeline.feature_recipe import FeatureRecipe, feature_recipes
+from agt.pipeline.machine import usable_cores
+from agt.pipeline.names import VIDEO_ENDINGS, find_files, short_names
+from agt.pipeline.shards import read_info
+from agt.workflow.shard_plan import CALIBRATION_VIDEOS
+
+
+def named_files(paths: list[Path], endings: Collection[str] = VIDEO_ENDINGS) -> dict[str, Path]:
+    """The files given, and those in the folders given, under their video names."""
+    files: list[Path] = []
+    for path in paths:
+        found = list(find_files(path, endings).values()) if path.is_dir() else [path]
+        if not found or not path.exists():
+            raise UserError(f"There is no video at {path}.")
+        files += found
+    if not files:
+        raise UserError("No videos were given.")
+    whole = {Path(os.path.abspath(file)): file for file in files}  # noqa: PTH100 (keeps links)
+    root = Path(os.path.commonpath([file.parent for file in whole]))
+    places = {file.relative_to(root).as_posix(): given for file, given in whole.items()}
+    return {name: places[place] for place, name in short_names(places).items()}
+
+
+def video_sources(videos: Mapping[str, Path]) -> list[Source]:
+    return [Source(name, path, video_digest(path)) for name, path in videos.items()]
+
+
+def extract_to_folder(
+    paths: list[Path], output: Path, overrides: Mapping[str, Any], cores: int | None
+) -> pd.DataFrame:
+    settings = validated(overrides)
+    sources = video_sources(named_files(paths))
+    streams = [(recipe, output / recipe.stream) for recipe in feature_recipes(settings.features)]
+    for recipe, folder in streams:
+        _require_same_recipe(recipe, folder)
+    first = [source.path for source in sources[:CALIBRATION_VIDEOS]]
+    extract_videos(sources, streams, usable_cores(cores), settings.compute.device, first)
+    rows = []
+    for source in sources:
+        for recipe, folder in streams:
+            info = read_info(path := folder / source.shard)
+            rows.append((source.video, recipe.stream, info.rows, info.duration, str(path)))
+    return pd.DataFrame(rows, columns=["video", "stream", "rows", "duration", "path"])
+
+
+def _require_same_recipe(recipe: FeatureRecipe, folder: Path) -> None:
+    if shard := next(folder.glob("*.parquet"), None):
+        theirs = read_info(shard).recipe
+        ours = replace(recipe, calibration=theirs.get("calibration")).plain()
+        if differing := [key for key in ours if ours[key] != theirs.get(key)]:
+            key = differing[0]
+            raise UserError(
+                f"{folder} holds features made with {key} {theirs.get(key)}, not {ours[key]}. "
+                "Choose another output folder."
+            )

@@ -1,0 +1,106 @@
+"""`agt predict`: the workflow's own extraction and detection, on new videos."""
+
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+from agt.eval.exports import prediction_files, write_predictions
+from agt.extract.arrays import import_arrays
+from agt.extract.videos import UnreadableVideos, extract_videos
+from agt.pipeline.check import row_span
+from agt.pipeline.dataset import Video
+from agt.pipeline.detections import is_event
+from agt.pipeline.errors import UserError
+from agt.pipeline.feature_recipe import FeatureRecipe
+from agt.pipeline.machine import usable_cores
+from agt.pipeline.names import VIDEO_ENDINGS
+from agt.pipeline.problems import Problems
+from agt.pipeline.settings import Settings
+from agt.train.checkpoint import Checkpoint, load_checkpoint
+from agt.train.detect import load_detector
+from agt.train.features import open_videos
+from agt.workflow.extraction import named_files, video_sources
+
+
+def predict_videos(
+    model: Path,
+    paths: list[Path],
+    output: Path | None,
+    candidates: bool,
+    threshold: float | None,
+    device: str,
+    cores: int | None,
+) -> pd.DataFrame:
+    checkpoint = load_checkpoint(model)
+    imported = checkpoint.feature_recipes[0]["stream"] == "imported"
+    videos = named_files(paths, VIDEO_ENDINGS | {".npy"} if imported else VIDEO_ENDINGS)
+    if output:  # before the long work
+        prediction_files(output, list(videos))
+        output.parent.mkdir(parents=True, exist_ok=True)
+    failure = None
+    with tempfile.TemporaryDirectory(prefix="agt-") as scratch:
+        if imported:
+            shards = _import(checkpoint, videos, Path(scratch))
+        else:
+            streams = [
+                (_recipe(recipe, checkpoint, Path(scratch)), Path(scratch, str(place)))
+                for place, recipe in enumerate(checkpoint.feature_recipes)
+            ]
+            sources = video_sources(videos)
+            try:
+                extract_videos(sources, streams, usable_cores(cores), device, [])
+            except UnreadableVideos as error:
+                failure = error
+            shards = {one.video: [folder / one.shard for _, folder in streams] for one in sources}
+            shards = {name: files for name, files in shards.items() if files[0].exists()}
+        if failure and not (shards and output):
+            raise failure
+        table = load_detector(checkpoint, device).detect_all(open_videos(shards))
+    if not candidates:
+        events = table[is_event(table, checkpoint.threshold if threshold is None else threshold)]
+        table = events.sort_values(["video", "start", "end"], ignore_index=True)
+    if output:
+        write_predictions(table, {name: videos[name] for name in shards}, output)
+    if failure:
+        raise failure
+    return table
+
+
+def _recipe(values: dict, checkpoint: Checkpoint, scratch: Path) -> FeatureRecipe:
+    """The stream's recipe, with the backbone weights that travel in the checkpoint, if any do."""
+    path = None
+    for name, content in checkpoint.backbone_files.items():
+        if Path(name).stem == values["weights"]:
+            path = scratch / Path(name).name
+            path.write_bytes(content.numpy().tobytes())
+    return FeatureRecipe(**values, weights_path=str(path) if path else None)
+
+
+def _import(
+    checkpoint: Checkpoint, arrays: dict[str, Path], scratch: Path
+) -> dict[str, list[Path]]:
+    settings = Settings.model_validate(checkpoint.settings)
+    if any(path.suffix.lower() != ".npy" for path in arrays.values()):
+        raise UserError(
+            "This model was trained on imported features, so it cannot read video: agt does not "
+            "know how they were made. Give it .npy features made the same way, or train on videos/."
+        )
+    if settings.imported.stride is None:
+        raise UserError(
+            "This model's rows were timed by each video's duration, which a .npy file lacks. Add "
+            "the new files to its dataset as test videos, or train with imported.stride and window."
+        )
+    problems, shards = Problems(), {}
+    for number, (name, path) in enumerate(arrays.items()):
+        shards[name] = [scratch / f"{number}.parquet"]
+        with problems.at(path):
+            import_arrays(
+                name, [path], shards[name][0], None, row_span(Video(name, name), settings)
+            )
+            if (
+                width := open_videos({name: shards[name]})[name].width
+            ) != checkpoint.blueprint.inputs:
+                raise UserError(f"its rows are {width} wide, not {checkpoint.blueprint.inputs}")
+    problems.stop_on_errors()
+    return shards
