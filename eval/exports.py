@@ -4,6 +4,7 @@ import html
 import os
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
@@ -101,7 +102,7 @@ def _subtitles(events: pd.DataFrame, web: bool) -> str:
     starts, ends = events["start"].to_numpy(), events["end"].to_numpy()
     times = np.unique([starts, ends]).tolist()
     cues: list[str] = []
-    for start, end in zip(times, times[1:], strict=False):
+    for start, end in pairwise(times):
         if shown := {
             labels[index]: 0 for index in np.flatnonzero((starts <= start) & (ends >= end))
         }:

@@ -1,4 +1,4 @@
-"""The benchmarks' rules, each of which turns detections and labels into a ranking for each class."""
+"""The benchmarks' rules. Each turns detections and labels into a ranking for each class."""
 
 import re
 from collections.abc import Mapping, Sequence

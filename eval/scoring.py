@@ -40,7 +40,8 @@ def score_detections(
     """Detections and labels must lie in `videos`."""
     videos = dict(sorted(videos.items()))
     ranked = rankings(detections, labels, videos, settings)
-    result = _summary(ranked, settings) | {
+    result = _summary(ranked, settings)
+    result |= {
         "protocol": settings.protocol,
         "videos": len(videos),
         "instances": int((~labels["ignore"]).sum()),

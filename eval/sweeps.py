@@ -1,4 +1,4 @@
-"""A sweep's table: a row for each combination of settings, with the mean and spread of its seeds."""
+"""A sweep's table: a row for each combination of settings, with its seeds' mean and spread."""
 
 from collections import defaultdict
 from collections.abc import Sequence

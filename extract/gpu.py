@@ -25,7 +25,7 @@ class TorchNetwork:
         self.section_rows = 64 if recipe.continuous else 16
         self.dtype = torch.bfloat16 if recipe.precision == "bfloat16" else torch.float32
         self.network = network.to(device, self.dtype)
-        self.network.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+        self.network.to(memory_format=torch.channels_last_3d)
         self.scaling = torch.from_numpy(np.stack(rgb_scaling(recipe))).to(device)
         self.busy = threading.Lock()
         torch.set_num_threads(1)

@@ -34,7 +34,9 @@ class Int8Graph(StepGraph):
             ends = [np.float32(0), np.float32(255 * self.steps[layer])]
         else:
             return node
-        return op.convert(op.fake_quantize(node, *ends, *np.float32([0, 255]), 256), np.uint8)
+        return op.convert(
+            op.fake_quantize(node, *ends, np.float32(0), np.float32(255), 256), np.uint8
+        )
 
     def real(self, node: Node, layer: Layer) -> Node:
         """OpenVINO folds this into the operation that reads it. The input's gain is in `kernel`."""

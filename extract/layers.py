@@ -2,6 +2,7 @@
 
 import operator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,12 @@ class Layer:
     def spacing(self) -> int:
         """Frames from one output to the next."""
         return CHUNK // self.shape[0]
+
+    @cached_property
+    def alike(self) -> list[int]:
+        """For each step in time, the first with the same kernel. Inflated ones are all alike."""
+        steps = list(np.moveaxis(self.weight, 2, 0))
+        return [[np.array_equal(one, other) for other in steps].index(True) for one in steps]
 
     def taps(self, steps: tuple[int, ...]) -> np.ndarray:
         """A 2-D kernel for the frames at those steps in time, joined along their channels."""

@@ -57,9 +57,9 @@ class Unrolled:
         return 1 + self.age(following) if following in self.needed else 0
 
     def _make(self, layer: Layer, time: int) -> Value:
-        def made(kind: str, inputs: list[Value], taps: tuple[int, ...] = ()) -> Value:
-            relative = tuple(source.later(-time) for source in inputs)
-            return Value(self._pattern(kind, layer, relative, taps), time)
+        def made(kind: str, inputs: list[Value], at: int = time, taps: tuple = ()) -> Value:
+            relative = tuple(source.later(-at) for source in inputs)
+            return Value(self._pattern(kind, layer, relative, taps), at)
 
         if layer.kind not in ("conv", "pool"):
             return made(layer.kind, [self._value(source, time) for source in layer.inputs])
@@ -78,5 +78,8 @@ class Unrolled:
         for tap, value in taps.items():
             block = 0 if self.continuous else value.time // HOP
             groups.setdefault(block if source.kind == "input" else tap, []).append(tap)
-        parts = [made("taps", [taps[t] for t in group], tuple(group)) for group in groups.values()]
+        parts = []
+        for group in groups.values():
+            frames, kernel = [taps[t] for t in group], tuple(layer.alike[t] for t in group)
+            parts.append(made("taps", frames, frames[0].time, kernel))
         return made("conv", parts)

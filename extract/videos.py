@@ -12,7 +12,7 @@ from agt.pipeline.errors import UserError
 from agt.pipeline.feature_recipe import FeatureRecipe
 from agt.pipeline.files import read_json, write_json
 from agt.pipeline.machine import claim_gpus, gpu_count
-from agt.pipeline.progress import progress
+from agt.pipeline.progress import advance, progress
 from agt.pipeline.shards import read_info
 from agt.pipeline.store import CALIBRATION, set_aside_replaced, shard_name
 
@@ -56,7 +56,7 @@ def extract_videos(
     }
     seconds = sum(_expected_seconds(task.path) for task in tasks)
     with progress("extract", seconds, "s of video") as bar:
-        failures = Extractor(networks, cores).run(tasks, bar.update)
+        failures = Extractor(networks, cores).run(tasks, lambda done: advance(bar, done))
     if failures:
         raise UnreadableVideos(
             f"{len(failures)} of {len(sources)} videos could not be read; the others are done.\n"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -51,7 +52,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
 
 def has_reliable_clock(container: InputContainer) -> bool:
     """Transport streams may jump in time, and raw streams have no time at all."""
-    loose = av.format.Flags.ts_discont | av.format.Flags.no_timestamps
+    loose: Any = av.format.Flags.ts_discont | av.format.Flags.no_timestamps
     return not container.format.flags & loose.value
 
 

@@ -9,9 +9,11 @@ from pathlib import Path
 from agt.pipeline.errors import UserError, listing
 from agt.pipeline.readers.cells import tidy
 
-VIDEO_ENDINGS = frozenset(
-    [".3gp", ".asf", ".avi", ".dv", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts", ".m2v", ".m4v", ".mj2", ".mjpeg", ".mjpg", ".mkv", ".mod", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".qt", ".ts", ".vob", ".webm", ".wmv", ".y4m", ".264"]
-)
+VIDEO_ENDINGS = {
+    ".264", ".3gp", ".asf", ".avi", ".dv", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m2v",
+    ".m4v", ".mj2", ".mjpeg", ".mjpg", ".mkv", ".mod", ".mov", ".mp4", ".mpeg", ".mpg", ".mts",
+    ".mxf", ".ogv", ".qt", ".ts", ".vob", ".webm", ".wmv", ".y4m",
+}  # fmt: skip
 
 
 def find_files(folder: Path, endings: Collection[str]) -> dict[str, Path]:

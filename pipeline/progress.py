@@ -19,3 +19,8 @@ def progress(what: str, total: float, unit: str, done: float = 0, quiet: bool = 
         disable=quiet,
         bar_format="{l_bar}{bar}| {n:.0f} {unit} [{elapsed}, {remaining} left{postfix}]",
     )
+
+
+def advance(bar: tqdm, amount: float) -> None:
+    """For a bar whose total is an estimate: it stops at its end."""
+    bar.update(min(amount, bar.total - bar.n) if bar.total else amount)

@@ -44,7 +44,8 @@ class Truth:
         if len(detections) and table.empty:
             raise UserError(
                 f"No detection is in a video that is being scored. They name "
-                f"{listing(detections['video'].unique(), 3)}; the labels, {listing(self.videos, 3)}."
+                f"{listing(detections['video'].unique(), 3)}; the labels, "
+                f"{listing(self.videos, 3)}."
             )
         if unknown:
             self.notes.append(f"not scored, as the labels do not list them: {listing(unknown)}")
@@ -55,7 +56,8 @@ class Truth:
             if len(strange) == table["label"].nunique():
                 raise UserError(
                     f"No detection has a class that the labels have. They name "
-                    f"{listing(sorted(strange), 3)}; the labels, {listing(sorted(self.classes), 3)}."
+                    f"{listing(sorted(strange), 3)}; the labels, "
+                    f"{listing(sorted(self.classes), 3)}."
                 )
             self.notes.append(f"classes that the labels do not have: {listing(sorted(strange))}")
         return table
@@ -72,7 +74,9 @@ def load_truth(path: Path, split: str | None, overrides: Mapping[str, Any]) -> T
     # A benchmark can be scored with few of its videos at hand, or none.
     from_names = bool(settings.preset or not videos)
     if from_names:
-        written = {entry.video for entry in [*labels.videos, *listed, *labels.labels]}
+        written = {one.video for one in labels.videos + listed} | {
+            one.video for one in labels.labels
+        }
         videos = [Video(name, name) for name in sorted({bare(name) for name in written})]
     whole = from_names and not any(entry.split for entry in [*labels.videos, *listed])
     pins = Path("results", path.name, "pinned-split.json")

@@ -113,9 +113,12 @@ class Detector:
         scores = scores * ((middles >= part[0]) & (middles <= part[1]))
         best, places = scores.flatten().topk(min(scores.numel(), X("top", 6) * self.plan.queries))
         kept = best > self.settings.min_score
-        best, places = best[kept].cpu().double().numpy(), places[kept].cpu().numpy()
-        query, classes = np.divmod(places, scores.shape[1])
-        return window.seconds(segments.cpu().double().numpy()[query]), classes, best
+        query, classes = np.divmod(places[kept].cpu().numpy(), scores.shape[1])
+        return (
+            window.seconds(segments.cpu().double().numpy()[query]),
+            classes,
+            best[kept].cpu().double().numpy(),
+        )
 
 
 def load_detector(checkpoint: Checkpoint, device: str) -> Detector:

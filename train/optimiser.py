@@ -57,7 +57,7 @@ class Optimiser:
         self.model = model.to(device).train()
         self.forward: nn.Module = self.model  # replaced by a wrapper, where processes share work
         self.kept = copy.deepcopy(self.model)
-        self.parameters = list(self.model.parameters())
+        self.parameters: list[Tensor] = list(self.model.parameters())
         matrices = [p for p in self.parameters if p.ndim > 1 or plan.recipe == "paper"]
         others = [p for p in self.parameters if p.ndim <= 1 and plan.recipe != "paper"]
         groups: list[dict[str, Any]] = [{"params": matrices}, {"params": others, "weight_decay": 0}]

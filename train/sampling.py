@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import torch
+from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from agt.train.blueprint import Blueprint
@@ -108,7 +109,9 @@ class Batches(torch.utils.data.Dataset):
 
 
 def collate(samples: list[Sample], seeds: list[int], usual: float, nodes: int = 1) -> Batch:
-    def padded(arrays: tuple[np.ndarray, ...], least: int, dtype: torch.dtype) -> tuple:
+    def padded(
+        arrays: tuple[np.ndarray, ...], least: int, dtype: torch.dtype
+    ) -> tuple[Tensor, Tensor]:
         tensors = [torch.as_tensor(array, dtype=dtype) for array in arrays]
         tensors.append(torch.zeros(least, *arrays[0].shape[1:], dtype=dtype))
         values = pad_sequence(tensors, batch_first=True)[:-1]

@@ -88,6 +88,7 @@ def main() -> None:
     if arguments.command == "run":
         arguments.passed_on[:0] = [word for word in arguments.set if word.startswith("results/")]
         arguments.set = [word for word in arguments.set if not word.startswith("results/")]
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     log = logging.getLogger("agt")
     log.setLevel(logging.INFO)
     log.addHandler(logging.StreamHandler(sys.stderr))

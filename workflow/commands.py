@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> None:
     if settings := merged(parse_assignments(arguments.set)):
         os.environ["AGT_SET"] = json.dumps(settings, default=str)  # --config turns values to text
     ours = ["--snakefile", HERE / "Snakefile", "--workflow-profile", HERE / "profiles" / "default"]
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *ours, *words])
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *map(str, ours), *words])
 
 
 def check(arguments: Namespace) -> None:

@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import os
 import sys
 import time
 from pathlib import Path
@@ -39,6 +40,8 @@ def run_ticket(path: Path, cores: int) -> None:
 
 
 def main(ticket: str, log_file: str, cores: str) -> None:
+    # Threads that spin while they wait are ten times slower on a machine that has other work.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     log.setLevel(logging.INFO)
     log.propagate = False
     log.addHandler(logging.StreamHandler())

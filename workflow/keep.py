@@ -15,9 +15,8 @@ def keep_features(store: Path) -> int:
         new = store / f"{stream}-{recipe}-{stage_code(stream)}"
         if code == stage_code(stream):
             continue
-        if (old / CALIBRATION).exists() and (new / CALIBRATION).exists():
-            if (old / CALIBRATION).read_bytes() != (new / CALIBRATION).read_bytes():
-                continue  # features of two calibrations must not mix
+        if len({p.read_bytes() for folder in (old, new) for p in folder.glob(CALIBRATION)}) > 1:
+            continue  # features of two calibrations must not mix
         new.mkdir(exist_ok=True)
         for path in [*old.glob(CALIBRATION), *old.glob("*.parquet")]:
             if not (new / path.name).exists():

@@ -61,7 +61,7 @@ class Planner:
 
         labels = {split: _label_digest(dataset, split) for split in ("train", "validation", "test")}
         files = {split: shards.shards(dataset.split(split)) for split in labels}
-        trained_on = {"train": files["train"], "validation": files["validation"]}
+        trained_on: dict[str, Any] = {"train": files["train"], "validation": files["validation"]}
         test = dataset.split("test")
         stage("prepare", [], stage_code("prepare"), data_settings, labels, files)
         stage("features", [], folders=list(map(str, shards.folders)), again=any(markers.values()))
@@ -76,7 +76,10 @@ class Planner:
         )
         stage("package", ["prepare", "train"], stage_code("detect"), plain["detect"], **trained_on)
         stage("detect", ["package"], again=bool(markers["test"]), test=files["test"])
-        tested = {"test": files["test"], "durations": {v.name: v.duration for v in test}}
+        tested: dict[str, Any] = {
+            "test": files["test"],
+            "durations": {v.name: v.duration for v in test},
+        }
         scoring = stage_code("score"), plain["score"], labels["test"]
         stage("score", ["prepare", "detect"], scoring, **tested)
         links = {video.name: str(video.file) for video in test if video.file}

@@ -63,10 +63,14 @@ const zoom = (factor, at = (from + to) / 2) => view(at - (at - from) * factor, (
 
 function play(time) {
   if (!video.link) return;
-  if (player.hidden) player.src = video.link;
+  const start = () => {
+    player.currentTime = Math.max(time, 0);
+    player.play().catch(() => {}); // the player's error handler says why
+  };
+  if (!player.hidden && player.readyState) return start();
+  player.onloadedmetadata = start;
+  player.src = video.link;
   player.hidden = false;
-  player.currentTime = Math.max(time, 0);
-  player.play().catch(() => {}); // the player's error handler says why
 }
 
 function choose() {

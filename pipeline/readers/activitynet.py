@@ -14,6 +14,7 @@ def read_activitynet(path: Path, document: dict[str, Any], problems: Problems) -
     labelled = set()
     for video, entry in document.get("database", document).items():
         where = f"{path}, {video}"
+        segments: list[tuple]
         if "actions" in entry:
             segments = [(str(label), start, end) for label, start, end in entry["actions"]]
         else:

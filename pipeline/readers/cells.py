@@ -24,6 +24,8 @@ UNITS = {
     "frames": "frame frames",
 }
 UNIT_WORDS = {word: unit for unit, words in UNITS.items() for word in words.split()}
+PADDING = " \t\r\n\x00\xa0\u200b\u3000\ufeff"
+TOTALS = {"total", "totals", "sum", "grand total"}
 FILLER_WORDS = {"in", "hh", "mm", "ss", "mmm", "sss", "h", "m"}
 
 
@@ -49,8 +51,8 @@ def read_text(path: Path) -> str:
 
 
 def tidy(text: str) -> str:
-    """Without outer spaces, and with one spelling of each accented letter."""
-    text = text.strip()
+    """Without outer spaces or unseen padding, and with one spelling of each accented letter."""
+    text = text.strip(PADDING)
     return text if text.isascii() else unicodedata.normalize("NFC", text.replace("\xa0", " "))
 
 
@@ -151,6 +153,13 @@ def _below_header(
             kept.append(row)
             if number > TABLE_ROWS:
                 raise UserError(f"it has more rows than the limit of {TABLE_ROWS:,}")
+    wanted = [found[0] for found in places.values()]
+    if kept and kept[-1][0].strip(" :").lower() in TOTALS and not all(kept[-1][p] for p in wanted):
+        del kept[-1], numbers[-1]
+    below = [_heading(cell) for cell in kept[0]] if kept else []
+    if below and not any(below[place][0] for place in wanted):
+        heading = [f"{name} {unit}" for name, unit in zip(heading, kept.pop(0), strict=False)]
+        del numbers[0]  # it was a row of units
     columns = {}
     for column, (place, *others) in places.items():
         if any(row[other] != row[place] for other in others for row in kept):

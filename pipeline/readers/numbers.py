@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from unicodedata import normalize
 
 import numpy as np
 
@@ -33,7 +34,10 @@ def read_numbers(
         plain = {name: np.array(table.columns[name], float) * scales[name] for name in names}
         if table.delimiter != ";" and all(np.isfinite(one).all() for one in plain.values()):
             return plain
-    cells = {name: [SPACING.sub("", cell) for cell in table.columns[name]] for name in names}
+    cells = {
+        name: [SPACING.sub("", normalize("NFKC", cell)) for cell in table.columns[name]]
+        for name in names
+    }
     marks = {_decimal_mark(cell) for column in cells.values() for cell in column} - {None}
     if not marks and table.delimiter == ";":  # the list separator of decimal-comma countries
         marks = {mark for mark in ".," if any(mark in "".join(one) for one in cells.values())}

@@ -163,7 +163,8 @@ class ContextGraph(nn.Module):
         nodes = self.embed(features, mask, chance)
         for convolution in self.stem:
             nodes = nodes + convolution(nodes, mask)
-        levels, masks = [], []
+        levels: list[Tensor] = []
+        masks = []
         for blocks in self.scales:
             if levels:
                 nodes, mask = _halved(nodes, mask)

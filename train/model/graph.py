@@ -29,7 +29,7 @@ class GraphMessage(nn.Module):
         rows, columns, values = self._terms(nodes, context)
         real = mask[:, None].expand_as(columns)
         top = columns.detach().masked_fill(~real, -torch.inf).amax(-1, keepdim=True)
-        rows, (columns, order) = rows + top, (columns - top).clamp(max=0).sort(-1)
+        rows, (columns, order) = rows + top, (columns - top).masked_fill(~real, 0).sort(-1)
         # A last channel of ones adds up to the softmax's denominator.
         values = functional.pad(values, (0, 1), value=1.0) * real[..., None]
         values = values.gather(2, order[..., None].expand_as(values))

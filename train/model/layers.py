@@ -20,11 +20,9 @@ class Attention(nn.Module):
 
     def mix(self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
         """Attend with inputs that are already projected."""
-        mixed = functional.scaled_dot_product_attention(
-            *(split_heads(part, self.heads) for part in (queries, keys, values)),
-            attn_mask=bias.to(queries.dtype),
-            dropout_p=self.dropout * self.training,
-        )
+        q, k, v = (split_heads(part, self.heads) for part in (queries, keys, values))
+        dropout = self.dropout * self.training
+        mixed = functional.scaled_dot_product_attention(q, k, v, bias.to(q.dtype), dropout)
         return self.out(join_heads(mixed))
 
     def weights(self, queries: Tensor, keys: Tensor, bias: Tensor) -> Tensor:

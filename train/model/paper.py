@@ -1,5 +1,7 @@
 """The Activity Graph Transformer of Nawhal and Mori (arXiv 2101.08540)."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -54,7 +56,7 @@ class PaperModel(nn.Module):
         everyone = mask.new_ones(state.shape[:2])
         for block in self.decoder:
             before, state = state, block(state, self.queries, everyone, context, positions, mask)
-        step = block.among.step  # type: ignore[union-attr]
+        step = cast(Block, block).among.step
         edges = step.message.edges(before + self.queries) if step and not self.training else None
         logits = self.classify(state).float()
         place, length = self.locate(state).float().sigmoid().unbind(-1)

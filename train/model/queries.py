@@ -39,7 +39,7 @@ def stretch_means(sums: Tensor, nodes: Tensor, segments: Tensor, cuts: Tensor) -
     span = length(segments)[..., None].clamp(min=1)
     at = (segments[..., :1] + length(segments)[..., None] / 2 + (cuts - 0.5) * span).flatten(1)
     at = torch.minimum(at.clamp(min=0), nodes[:, None])
-    whole = at.floor().clamp(max=sums.shape[1] - 2)
+    whole = at.nan_to_num().floor().clamp(max=sums.shape[1] - 2)
     rows = whole.long() + torch.arange(len(sums), device=at.device)[:, None] * sums.shape[1]
     flat = sums.flatten(0, 1)
     low, high = functional.embedding(rows, flat), functional.embedding(rows + 1, flat)

@@ -1,0 +1,133 @@
+import json
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from making import drifting, write_video
+
+from agt import UserError
+from agt.extract.chunks import row_count, sections
+from agt.extract.flow import optical_flow
+from agt.extract.sampling import sampled
+from agt.pipeline.feature_recipe import feature_recipes
+from agt.pipeline.settings import Features
+
+RECIPE = feature_recipes(Features(size=64, fps=10))[0]
+GREYS = [np.full((32, 48, 3), 20 + 5 * index, np.uint8) for index in range(40)]
+
+
+def sample(path, **changes):
+    with sampled(path, replace(RECIPE, **changes)) as sampler:
+        return np.stack([one.picture for one in sampler]), sampler.duration
+
+
+def frame_numbers(pictures):
+    return np.rint((pictures.mean((1, 2, 3)) - 20) / 5).astype(int).tolist()
+
+
+def test_awkward_videos(shared):
+    folder = shared / "awkward-videos"
+    for name, answer in json.loads((folder / "answers.json").read_text()).items():
+        if not answer["ok"]:
+            with pytest.raises(UserError):
+                sample(folder / name)
+            continue
+        pictures, duration = sample(folder / name, fps=100)
+        middles = pictures[:, 24:48, 24:48].mean((1, 2))
+        assert duration == pytest.approx(answer["duration"], abs=0.01), name
+        assert (middles.min(1) > 200).argmax() / 100 == pytest.approx(answer["flash"]), name
+        assert middles[0] == pytest.approx(answer["rgb"], abs=10 if "hdr" in name else 3), name
+        corners = pictures[0, [3, 3, -4, -4], [3, -4, 3, -4]].astype(int)
+        blue = abs(corners - (29 if "grey" in name else [0, 0, 255])).max(1) < 40
+        assert blue.tolist() == [True, False, False, False], name
+
+
+@pytest.mark.parametrize("ending", ["mp4", "mkv", "ts", "avi", "h264", "mov", "flv"])
+def test_every_container_gives_the_frame_on_screen(tmp_path, ending):
+    pictures, duration = sample(write_video(tmp_path / f"a:b.{ending}", GREYS), fps=2.5)
+    assert frame_numbers(pictures) == list(range(0, 40, 4))
+    assert duration == pytest.approx(4)
+
+
+def test_sampling_follows_timestamps_not_frame_numbers(tmp_path):
+    path = write_video(tmp_path / "v.mkv", GREYS[:6], times=[0, 50, 100, 150, 1000, 1100])
+    assert frame_numbers(sample(path, fps=4)[0]) == [0, 3, 3, 3, 4]
+
+
+def test_frame_step_uses_the_videos_own_rate(tmp_path):
+    pictures, _ = sample(write_video(tmp_path / "v.mp4", GREYS, fps=24), fps=None, frame_step=4)
+    assert frame_numbers(pictures) == list(range(0, 40, 4))
+
+
+@pytest.mark.parametrize("second_starts", [0, 500_000])
+def test_joined_transport_streams_run_on_even_at_another_size(tmp_path, second_starts):
+    larger = [np.resize(picture, (64, 64, 3)) for picture in GREYS[20:]]
+    times = [second_starts + 100 * index for index in range(20)]
+    parts = (
+        write_video(tmp_path / "a.ts", GREYS[:20]),
+        write_video(tmp_path / "b.ts", larger, times=times),
+    )
+    (tmp_path / "both.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    pictures, duration = sample(tmp_path / "both.ts", fps=2)
+    assert frame_numbers(pictures) == list(range(0, 40, 5))
+    assert duration == pytest.approx(4)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("quarters", range(4))
+def test_all_eight_orientations(tmp_path, quarters, mirrored):
+    stored = drifting(1, 64)[0]
+    path = write_video(
+        tmp_path / "v.mp4",
+        [stored] * 3,
+        prepare=lambda stream: stream.set_display_rotation(90 * quarters, hflip=mirrored),
+    )
+    shown = np.rot90(stored, quarters)[:, :: -1 if mirrored else 1]
+    assert np.abs(sample(path)[0][0].astype(int) - shown).mean() < 12
+
+
+def test_a_crop_takes_account_of_the_pixel_aspect(tmp_path):
+    picture = np.zeros((64, 64, 3), np.uint8)
+    picture[16:48, 24:40] = 255  # a square, once the pixels are twice as wide
+
+    def widen(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(2)
+
+    white = (
+        sample(write_video(tmp_path / "v.mp4", [picture], prepare=widen), fit="crop")[0][0] > 128
+    )
+    assert white[32, :, 0].sum() == pytest.approx(white[:, 32, 0].sum(), abs=1)
+
+
+@pytest.mark.parametrize("ending", ["mkv", "avi", "mp4", "flv"])
+def test_a_truncated_file_is_refused(tmp_path, ending):
+    noise = list(np.random.default_rng(0).integers(0, 256, (60, 64, 64, 3), np.uint8))
+    flags = {"movflags": "faststart"} if ending == "mp4" else {}
+    path = write_video(tmp_path / f"v.{ending}", noise, **flags)
+    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * 0.7)])
+    with pytest.raises(UserError, match="truncated"):
+        sample(path)
+
+
+@pytest.mark.parametrize("method", ["dis", "tvl1"])
+@pytest.mark.parametrize("size", [56, 112])
+def test_flow_is_in_224ths_of_the_frame(method, size):
+    field = optical_flow(*drifting(2, size), method)
+    assert np.median(field, (0, 1)) == pytest.approx([2 * 224 / size, 0], abs=0.4)
+
+
+@given(st.integers(1, 90), st.integers(1, 7), st.sampled_from([range(8), range(-19, 25)]))
+def test_sections_give_every_row_its_frames(count, rows, context):
+    seen = []
+    for section in sections(range(count), context, rows):
+        starts = range(0, len(section) - len(context) + 1, 4)
+        seen += [section[start : start + len(context)] for start in starts]
+    total = row_count(count)
+    assert seen == [
+        [min(max(4 * row + at, 0), count - 1) for at in context] for row in range(total)
+    ]
+    assert 4 * (total - 1) + 8 >= count  # the last frame is covered
+    assert total == 1 or 4 * (total - 2) + 8 < count  # and no row is spare

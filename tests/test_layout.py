@@ -1,0 +1,56 @@
+import ast
+import re
+import subprocess
+import sys
+
+import pytest
+
+from agt.pipeline.config import flattened
+from agt.pipeline.digests import PACKAGE
+from agt.pipeline.settings import Settings
+
+FORBIDDEN = {
+    "pipeline": r"torch|agt\.(workflow|extract|train|eval)",
+    "eval": r"torch|agt\.(workflow|extract|train)",
+    "extract": r"agt\.(workflow|train|eval)",
+    "train": r"agt\.(workflow|extract|eval)",
+}
+
+
+@pytest.mark.parametrize("part", FORBIDDEN)
+def test_imports_run_one_way(part):
+    imported = set()
+    for path in (PACKAGE / part).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                imported |= {prefix + alias.name for alias in node.names}
+    assert any(name.startswith("agt.pipeline") for name in imported)
+    assert [name for name in imported if re.match(FORBIDDEN[part], name)] == []
+
+
+def in_new_process(code):
+    return subprocess.run(
+        [sys.executable, "-P", "-c", code], capture_output=True, text=True, check=True
+    ).stdout
+
+
+def test_the_command_starts_without_heavy_imports():
+    loaded = in_new_process("import agt.workflow.cli, sys; print(*sys.modules)").split()
+    assert not {"numpy", "pandas", "torch", "pydantic"} & set(loaded)
+
+
+def test_telemetry_is_off():
+    code = (
+        "import os; os.environ.clear(); import agt.extract.cpu, mlflow.telemetry.utils as m\n"
+        "from openvino.tools.ovc.telemetry_utils import tm\n"
+        "print(tm.__name__, m.MLFLOW_DISABLE_TELEMETRY.get(), callable(agt.extract))"
+    )
+    assert in_new_process(code).split() == ["openvino.tools.ovc.telemetry_stub", "True", "True"]
+
+
+def test_every_setting_is_documented_and_no_other():
+    documented = re.findall(
+        r"^\| `([a-z_.1]+)` \|", (PACKAGE / "docs/settings.md").read_text(), re.M
+    )
+    assert documented == list(flattened(Settings().plain()))
