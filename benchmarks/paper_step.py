@@ -10,7 +10,8 @@ import time
 import torch
 
 from agt.train.blueprint import Blueprint
-from agt.train.optimiser import Optimiser, build_model
+from agt.train.model.committee import Committee
+from agt.train.optimiser import Optimiser
 from agt.train.records import Batch, Targets
 
 STEPS = 4
@@ -26,7 +27,7 @@ def main(nodes: int = 512, queries: int = 500, width: int = 256, heads: int = 4)
     labels = list(map(str, range(20)))
     sizes = 2048, width, heads, 4, 4, nodes, queries
     plan = Blueprint("paper", labels, *sizes, 0.0, 5.0, 3.0, 1, STEPS, 1e-5, 1e-5)
-    optimiser = Optimiser(build_model(plan), plan, torch.device("cpu"))
+    optimiser = Optimiser(Committee(plan), plan, torch.device("cpu"))
     everything = torch.ones(1, nodes, dtype=torch.bool)
     targets = Targets(
         torch.rand(1, 20, 2).sort().values, torch.arange(20)[None], everything[:, :20]

@@ -1,12 +1,13 @@
 """Decoding a video once, in order, with each frame's time as a player would show it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
+from agt.extract.skipping import with_need
 from agt.pipeline.containers import frame_rate, has_reliable_clock
 from agt.pipeline.errors import UserError
 from agt.pipeline.limits import VIDEO_SECONDS
@@ -36,6 +37,8 @@ class Decoder:
         self.origin = (container.start_time or 0) / av.time_base
         self.reached = 0.0  # the end of the last packet of any stream
         self.failed = 0
+        # Whether a frame on screen between two times is wanted. Others may be left undecoded.
+        self.wanted: Callable[[float, float], bool] = lambda start, end: True
 
     def __iter__(self) -> Iterator[TimedFrame]:
         reliable = has_reliable_clock(self.container)
@@ -43,7 +46,7 @@ class Decoder:
         by_dts = self.container.format.name == "avi"
         shift = -self.origin
         last: TimedFrame | None = None
-        for frame in self._frames():
+        for frame in self._frames(by_pts=reliable and not by_dts):
             stamp = frame.dts if by_dts else frame.pts
             if stamp is None:
                 start = last.end if last else 0.0
@@ -69,20 +72,31 @@ class Decoder:
         if reliable:
             self._require_whole(last)
 
-    def _frames(self) -> Iterator[av.VideoFrame]:
-        started = False
+    def _packets(self) -> Iterator[av.Packet]:
         for packet in self.container.demux():
             if packet.pts is not None and packet.time_base:
                 end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
                 self.reached = max(self.reached, end)
-            if packet.stream.index != self.stream.index:
-                continue
+            if packet.stream.index == self.stream.index:
+                yield packet
+
+    def _frames(self, by_pts: bool) -> Iterator[av.VideoFrame]:
+        def sampled(start: int, end: int) -> bool:
+            return self.wanted(start * self.tick - self.origin, end * self.tick - self.origin)
+
+        codec = self.stream.codec_context
+        started = skipping = False
+        for packet, needed in with_need(self._packets(), sampled):
+            codec.skip_frame = "NONREF" if skipping and not needed else "DEFAULT"
             try:
-                frames = self.stream.codec_context.decode(packet)
+                frames = codec.decode(packet)
             except av.InvalidDataError:
                 self.failed += started  # a recording may begin before its first key frame
                 continue
-            started = started or bool(frames)
+            if frames and not started:
+                # Only in progressive H.264 does nothing at all depend on a non-reference frame.
+                started = True
+                skipping = by_pts and codec.name == "h264" and not frames[0].interlaced_frame
             yield from frames
 
     def _require_whole(self, last: TimedFrame) -> None:

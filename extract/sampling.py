@@ -1,5 +1,6 @@
 """Sampling a video by timestamp: the picture on screen at 0, 1 / rate, 2 / rate, ..."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -32,6 +33,12 @@ class Sampler:
     def __init__(self, decoder: Decoder, paint: Painter, rate: float, following: bool) -> None:
         self.decoder, self.paint, self.rate, self.following = decoder, paint, rate, following
         self.duration = 0.0
+        if not following:
+            decoder.wanted = lambda start, end: self._before(end) > self._before(start)
+
+    def _before(self, time: float) -> int:
+        """How many samples fall before the time."""
+        return math.ceil((time - ROUNDING) * self.rate)
 
     def __iter__(self) -> Iterator[Sample]:
         taken = 0
@@ -39,7 +46,7 @@ class Sampler:
             assert shown is not None
             self.duration = after.start if after else shown.end
             sample = None
-            while taken / self.rate < self.duration - ROUNDING or not (taken or after):
+            while taken < self._before(self.duration) or not (taken or after):
                 if sample is None:  # frames between samples are never converted
                     following = self.paint((after or shown).frame) if self.following else None
                     sample = Sample(self.paint(shown.frame), following)

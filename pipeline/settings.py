@@ -101,6 +101,7 @@ class Model(Section):
     queries: PositiveInt | None = None
     nodes: PositiveInt | None = None
     dropout: Share | None = None
+    members: PositiveInt | None = None
     graph: bool = True
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from agt.extract.arrays import import_arrays
 from agt.train.features import VideoFeatures
 
-TINY = "model: {width: 16, heads: 2}\ntrain: {steps: 8, batch_size: 2}\nscore: {bootstrap: 50}\n"
+TINY = "model: {width: 16, heads: 2, members: 1}\ntrain: {steps: 8, batch_size: 2}\nscore: {bootstrap: 50}\n"
 
 
 def agt(*words, cwd=None, check=True, env=None):

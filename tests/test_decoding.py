@@ -131,3 +131,17 @@ def test_sections_give_every_row_its_frames(count, rows, context):
     ]
     assert 4 * (total - 1) + 8 >= count  # the last frame is covered
     assert total == 1 or 4 * (total - 2) + 8 < count  # and no row is spare
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("ending", ["mp4", "mkv"])
+def test_leaving_frames_undecoded_changes_no_sample(tmp_path, ending, threads):
+    times = np.random.default_rng(0).choice([8, 17, 17, 60], 300).cumsum().tolist()
+    path = write_video(tmp_path / f"v.{ending}", drifting(300, 192), fps=60, times=times)
+    with sampled(path, RECIPE, threads) as sampler:
+        assert len(list(sampler.decoder)) < 290
+    with sampled(path, RECIPE) as sampler:
+        sampler.decoder.wanted = lambda start, end: True
+        everything = np.stack([one.picture for one in sampler])
+    with sampled(path, RECIPE, threads) as sampler:
+        np.testing.assert_array_equal([one.picture for one in sampler], everything)

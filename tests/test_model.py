@@ -8,10 +8,10 @@ from agt.train.blueprint import Blueprint
 from agt.train.loss import losses
 from agt.train.matcher import match
 from agt.train.model.chance import Chance
+from agt.train.model.committee import build_member, pooled
 from agt.train.model.context import REACH, ContextBlock
 from agt.train.model.graph import GraphSelfAttention, GraphToGraphAttention
 from agt.train.model.queries import stretch_means
-from agt.train.optimiser import build_model
 from agt.train.records import Batch, Output, Predictions, Targets
 
 WIDTH, HEADS = 8, 2
@@ -112,7 +112,7 @@ def test_a_query_reads_the_mean_of_each_stretch():
 @both_recipes
 @pytest.mark.parametrize("nodes", [1, 13, 32])
 def test_a_video_gives_the_same_output_alone_and_padded(recipe, nodes):
-    model = stirred(build_model(replace(PLAN, recipe=recipe)), 0.3)
+    model = stirred(build_member(replace(PLAN, recipe=recipe)), 0.3)
     features = torch.randn(2, 45, 5)
     mask = torch.arange(45) < torch.tensor([[nodes], [45]])
     alone, padded = model(features[:1, :nodes], mask[:1, :nodes]), model(features, mask)
@@ -123,7 +123,7 @@ def test_a_video_gives_the_same_output_alone_and_padded(recipe, nodes):
 
 @both_recipes
 def test_evaluation_repeats_exactly_with_dropout_set(recipe):
-    model = stirred(build_model(replace(PLAN, recipe=recipe, dropout=0.5)))
+    model = stirred(build_member(replace(PLAN, recipe=recipe, dropout=0.5)))
     given = torch.randn(1, 20, 5), torch.ones(1, 20, dtype=bool)
     assert torch.equal(model(*given).scores, model(*given).scores)
     model.train()
@@ -140,7 +140,7 @@ def batch_of(segments, classes):
 @both_recipes
 def test_each_loss_term_alone_gives_a_gradient(recipe):
     plan = replace(PLAN, recipe=recipe)
-    model = stirred(build_model(plan), 0.2).train()
+    model = stirred(build_member(plan), 0.2).train()
     unit = 48 if recipe == "paper" else 1
     batch = batch_of([[10 / unit, 18 / unit], [20 / unit, 40 / unit]], [0, 1])
     terms = losses(model(batch.features, batch.mask, batch.seeds), batch, plan)
@@ -169,3 +169,12 @@ def test_matching_is_optimal_not_greedy_and_passes_over_padding():
     assert match(costs, torch.tensor([[True, True, True, False]]), targets).tolist() == [
         [[1, 0, -1, -1]]
     ]
+
+
+def test_members_that_agree_keep_their_score_and_a_lone_one_loses_some():
+    def member(*found):
+        table = torch.tensor([found])
+        return Output([], table[..., 2:], table[..., :2])
+
+    scores, _ = pooled([member((0, 10, 0.8), (30, 40, 0.8)), member((0, 9, 0.8), (60, 70, 0.0))])
+    assert scores.flatten().tolist() == pytest.approx([0.8, 0.6, 0.8, 0])

@@ -25,7 +25,10 @@ from agt.train.suppression import suppress
 from agt.train.timeline import Window, node_features
 
 CPU = torch.device("cpu")
-SMALL = {"model": {"width": 16, "heads": 2, "nodes": 32}, "train": {"steps": 6, "batch_size": 2}}
+SMALL = {
+    "model": {"width": 16, "heads": 2, "nodes": 32, "members": 2},
+    "train": {"steps": 6, "batch_size": 2},
+}
 PAPER = {"recipe": "paper", "model": {"queries": 6, "encoder_layers": 1, "decoder_layers": 1}}
 both_recipes = pytest.mark.parametrize("recipe", [{}, PAPER], ids=["default", "paper"])
 
@@ -74,7 +77,7 @@ class Oracle(torch.nn.Module):
             times = features[0, 4:-4, 0].double().numpy()
             unit, start = np.polyfit(np.arange(len(times)) + 4.5, times, 1)
             segments = (self.truth - start) / unit
-        return Output([], torch.ones(1, len(segments), 1) * 0.9, segments[None])
+        return [Output([], torch.ones(1, len(segments), 1) * 0.9, segments[None])]
 
 
 @both_recipes
@@ -195,7 +198,10 @@ def fit_and_save(device, runs, folder):
 
 
 def test_two_processes_match_one_on_the_same_batches(tmp_path):
-    runs = [training(tmp_path, recipe, {"train.lr": 1e-3}) for recipe in ({}, PAPER)]
+    runs = [
+        training(tmp_path, recipe, {"train": {"lr": 1e-3, "batch_size": 4}})
+        for recipe in ({}, PAPER)
+    ]
     run_on([CPU, CPU], fit_and_save, runs, tmp_path)
     for number, run in enumerate(runs):
         alone, together = fit(run, CPU), torch.load(tmp_path / f"{number}.pt")
@@ -237,7 +243,7 @@ def test_files_of_format_1_still_open_and_give_their_outputs(recipe):
     table = read_features(folder / "shard.parquet")
     assert (len(table), table["end"].iloc[-1], len(table["feature"][0])) == (64, 32.0, 8)
     rows = torch.from_numpy(VideoFeatures([folder / "shard.parquet"]).rows(0, 64))[None]
-    output = load_checkpoint(folder / f"{recipe}.pt").model(CPU)(
+    (output,) = load_checkpoint(folder / f"{recipe}.pt").model(CPU)(
         rows, torch.ones(1, 64, dtype=bool)
     )
     wanted = np.load(folder / f"{recipe}-output.npy")

@@ -26,7 +26,7 @@ SWEEP = "experiments:\n  seeds: {recipe: paper, model.queries: 9, sweep: {train.
 def finished(tmp_path_factory):
     root = tmp_path_factory.mktemp("finished")
     feature_dataset(root / "data/d", config=TINY + SWEEP)
-    agt("run", TARGET, cwd=root)
+    agt("run", TARGET, "--cores", "1", cwd=root)
     return root
 
 
@@ -48,7 +48,7 @@ def test_a_changed_setting_makes_a_second_row_and_test_labels_change_no_detectio
     labels = pd.read_csv("data/d/annotations.csv")
     labels.loc[labels["video"].isin(["v4", "v5"]), ["end", "label"]] = 31, "unseen"
     labels.to_csv("data/d/annotations.csv", index=False)
-    agt("run", "results/d/map.json", "--forceall", "--set", "score.bootstrap=0")
+    agt("run", "results/d/map.json", "--forceall", "--cores", "1", "--set", "score.bootstrap=0")
     assert Path("results/d/detections.csv").read_text() == detections
 
     second = read_json(Path("results/d/map.json"))
@@ -89,7 +89,7 @@ def test_kills_in_every_stage_change_no_result(finished, tmp_path):
         for process in [run, *run.children(recursive=True)]:
             process.send_signal(how)
         run.communicate()
-    agt("run", TARGET, cwd=tmp_path)
+    agt("run", TARGET, "--cores", "1", cwd=tmp_path)
     ours, unbroken = (root / "results/d" for root in (tmp_path, finished))
     assert (ours / "detections.csv").read_text() == (unbroken / "detections.csv").read_text()
     weights = [torch.load(folder / "model.pt")["weights"] for folder in (ours, unbroken)]

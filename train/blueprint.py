@@ -10,9 +10,8 @@ import pandas as pd
 from agt.pipeline.errors import UserError
 from agt.pipeline.settings import Settings
 from agt.train.features import VideoFeatures
-from agt.train.x import X
 
-BATCH_NODES = X("bn", 1024)
+BATCH_NODES = 1024
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,10 @@ class Blueprint:
     weight_decay: float
     epoch_steps: float = 1.0
     graph: bool = True
-    node_seconds: float = 0.0  # these two are the default recipe's only
+    members: int = 1  # models that are trained side by side, and detect together
+    node_seconds: float = 0.0  # from here on, the default recipe's only
     scales: int = 1
+    augmentation: float = 1.0
 
 
 def derive(settings: Settings, videos: list[VideoFeatures], labels: pd.DataFrame) -> Blueprint:
@@ -69,36 +70,34 @@ def _default(given: dict[str, Any], videos: list[VideoFeatures], labels: pd.Data
     stride = float(np.median([video.info.stride for video in videos]))
     # Rows are pooled while a usual action keeps 10 nodes and a short one 3, and are split where
     # a usual action would have fewer than 4.
-    node = max(
-        np.clip(usual / 4, stride / 2, stride), min(usual / X("un", 10.0), short / X("sn", 3.0))
-    )
+    node = float(max(np.clip(usual / 4, stride / 2, stride), min(usual / 10, short / 3)))
     # A rare class with long actions must fit too.
     longest = max(long, 1.5 * lengths.groupby(labels["label"]).median().max()) / node
     durations = np.array([video.info.duration for video in videos]) / node
-    crop = min(np.clip(X("cl", 2.0) * longest, X("cm", 128), 4096), np.quantile(durations, 0.9))
+    crop = min(np.clip(2 * longest, 128, 4096), max(np.quantile(durations, 0.9), longest))
     nodes = given.get("nodes", 32 * math.ceil(crop / 32))
-    density = labels["video"].value_counts().sum() / durations.sum()
-    batch_size = given.get("batch_size", max(2, round(BATCH_NODES / nodes)))
-    epoch_steps = float(np.minimum(durations, np.inf).sum() / (nodes * batch_size))
+    batch_size = given.get("batch_size", 2 ** max(2, round(math.log2(BATCH_NODES / nodes))))
+    # Few labels are soon learned by heart. They get a short schedule and strong augmentation,
+    # and the time saved goes into several members, whose errors differ.
+    steps = max(300, round(13.6 * len(labels) ** 0.65))
     values: dict[str, Any] = {
-        "width": X("d", 96),
+        "width": 96,
         "heads": 4,
-        "encoder_layers": X("el", 1),
-        "decoder_layers": X("dl", 2),
-    }
-    values |= {
-        "dropout": X("drop", 0.1),
-        "l1": X("l1", 0.5),
-        "iou": 2.0,
-        "lr": X("lr", 2e-3),
-        "weight_decay": X("wd", 0.05),
-    }
-    values |= {
+        "encoder_layers": 1,
+        "decoder_layers": 2,
         "nodes": nodes,
-        "queries": math.ceil(nodes * np.clip(X("qd", 3.0) * density, 0.2, 1.0)),
+        "queries": math.ceil(nodes * np.clip(3 * len(labels) / durations.sum(), 0.2, 1.0)),
+        "dropout": 0.1,
+        "l1": 0.5,
+        "iou": 2.0,
         "batch_size": batch_size,
-        "steps": round(X("st", 1.0) * 30 * math.sqrt(len(labels))),
-        "node_seconds": float(node),
+        "steps": steps,
+        "lr": 2e-3,
+        "weight_decay": 0.05,
+        "epoch_steps": float(durations.sum() / (nodes * batch_size)),
+        "members": int(np.clip(3000 // steps, 1, 3)),
+        "node_seconds": node,
         "scales": int(np.clip(math.ceil(math.log2(max(longest, 1) / 4)), 3, 10)),
+        "augmentation": min(1.0, 800 / len(labels)),
     }
-    return Blueprint("default", epoch_steps=epoch_steps, **values | given)
+    return Blueprint("default", **values | given)

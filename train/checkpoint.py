@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from agt.pipeline.errors import UserError
 from agt.pipeline.files import whole
 from agt.train.blueprint import Blueprint
-from agt.train.optimiser import build_model
+from agt.train.model.committee import Committee
 
 FORMAT_VERSION = 1
 
@@ -28,7 +28,7 @@ class Checkpoint:
     backbone_files: dict[str, Tensor] = field(default_factory=dict)
 
     def model(self, device: torch.device) -> nn.Module:
-        model = build_model(self.blueprint)
+        model = Committee(self.blueprint)
         model.load_state_dict(self.weights)
         return model.to(device).eval()
 

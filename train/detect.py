@@ -15,15 +15,18 @@ from agt.pipeline.settings import Detect
 from agt.train.blueprint import Blueprint
 from agt.train.checkpoint import Checkpoint
 from agt.train.features import VideoFeatures
+from agt.train.model.committee import pooled
 from agt.train.processes import devices
 from agt.train.records import Output
 from agt.train.suppression import suppress
 from agt.train.timeline import Window, node_count, node_features
-from agt.train.x import X
 
-SUPPRESSION = {"default": 2.0, "paper": 0.0}
+SUPPRESSION = {"default": 4.0, "paper": 0.0}
+WINDOW_CROPS = 2  # a window's length, in training crops
+CLASSES_A_QUERY = 3  # on average, at most
 GRAPH_NODES = 40
 
+Part = tuple[float, float]
 Candidates = tuple[np.ndarray, np.ndarray, np.ndarray]  # segments in seconds, classes, scores
 
 
@@ -63,7 +66,7 @@ class Detector:
 
     def query_graph(self, video: VideoFeatures) -> dict[str, Any]:
         """The most confident queries in the video's first window, and the edges among them."""
-        window, output, _ = next(self._views(video))
+        window, (output, *_), _ = next(self._views(video))
         scores, classes = output.scores[0].max(-1)
         if self.plan.recipe == "paper":  # without the "no action" nodes
             scores = scores * (scores > 1 - output.scores[0].sum(-1))
@@ -78,40 +81,41 @@ class Detector:
             "edges": [] if edges is None else edges.round(decimals=3).tolist(),
         }
 
-    def _views(self, video: VideoFeatures) -> Iterator[tuple[Window, Output, tuple[float, float]]]:
-        """Each window, the model's output on it, and the positions that it answers for."""
+    def _views(self, video: VideoFeatures) -> Iterator[tuple[Window, list[Output], Part]]:
+        """Each window, each member's output on it, and the positions that it answers for."""
         info, plan = video.info, self.plan
         if plan.recipe == "paper":
             rows = np.linspace(0, info.rows - 1, min(info.rows, plan.nodes)).round().astype(int)
             features = video.rows(0, info.rows)[rows]
             yield Window(0, info.duration), self._run(features), (-np.inf, np.inf)
             return
-        for stretch in eval(X("tta", "(1,)")):
-            unit = plan.node_seconds * stretch
-            size = round(plan.nodes * X("win", 1.0))
-            spare = max(info.duration / unit - size, 0)
-            starts = np.linspace(0, spare, math.ceil(spare / (size / 2)) + 1)
-            # Windows overlap by half or more, and each answers for the part nearest its middle.
-            share = (starts[1] if len(starts) > 1 else 0) / 2 + size / 16
-            for start in starts:
-                window = Window(start * unit, unit)
-                features = node_features(video, window, node_count(video, window, size))
-                low = size / 2 - share if start > 0 else -np.inf
-                high = size / 2 + share if start < spare else np.inf
-                yield window, self._run(features), (low, high)
+        unit, size = plan.node_seconds, WINDOW_CROPS * plan.nodes
+        spare = max(info.duration / unit - size, 0)
+        starts = np.linspace(0, spare, math.ceil(spare / (size / 2)) + 1)
+        # Windows overlap by half or more. Each answers for the part nearest its middle, and a
+        # little more, so that nothing is lost on a border.
+        share = (starts[1] if len(starts) > 1 else 0) / 2 + size / 16
+        for start in starts:
+            window = Window(start * unit, unit)
+            features = node_features(video, window, node_count(video, window, size))
+            low = size / 2 - share if start > 0 else -np.inf
+            high = size / 2 + share if start < spare else np.inf
+            yield window, self._run(features), (low, high)
 
     @torch.inference_mode()
-    def _run(self, features: np.ndarray) -> Output:
+    def _run(self, features: np.ndarray) -> list[Output]:
         batch = torch.as_tensor(features, device=self.device)[None]
         return self.model(batch, batch.new_ones(batch.shape[:2], dtype=torch.bool))
 
-    def _candidates(self, window: Window, output: Output, part: tuple[float, float]) -> Candidates:
-        scores, segments = output.scores[0], output.segments[0]
+    def _candidates(self, window: Window, outputs: list[Output], part: Part) -> Candidates:
+        scores, segments = pooled(outputs)
         if self.plan.recipe == "paper":  # a query is one detection, of its likeliest class
             scores = scores * (scores == scores.amax(-1, keepdim=True))
         middles = segments.mean(-1, keepdim=True)
         scores = scores * ((middles >= part[0]) & (middles <= part[1]))
-        best, places = scores.flatten().topk(min(scores.numel(), X("top", 6) * self.plan.queries))
+        best, places = scores.flatten().topk(
+            min(scores.numel(), CLASSES_A_QUERY * max(len(scores), 20))
+        )
         kept = best > self.settings.min_score
         query, classes = np.divmod(places[kept].cpu().numpy(), scores.shape[1])
         return (

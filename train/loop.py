@@ -56,8 +56,9 @@ def fit(training: Training, device: torch.device, loaders: int = 0) -> Progress:
     state = _resumed(training, optimiser)
     if distributed.is_initialized():
         rank, processes = distributed.get_rank(), distributed.get_world_size()
-        optimiser.forward = nn.parallel.DistributedDataParallel(model, broadcast_buffers=False)
-    batches = Batches(training.data, plan, training.seed, slice(rank, None, processes))
+        optimiser.forward = nn.parallel.DistributedDataParallel(model)
+    share = plan.batch_size // processes
+    batches = Batches(training.data, plan, training.seed, slice(rank * share, (rank + 1) * share))
     steps = range(state.step, plan.steps)
     loader = DataLoader(
         batches, None, sampler=steps, num_workers=loaders, pin_memory=device.type == "cuda"

@@ -8,10 +8,11 @@ from agt.train.blueprint import Blueprint
 from agt.train.geometry import generalised_iou, iou, length, take
 from agt.train.matcher import match
 from agt.train.records import Batch, Output, Predictions, Proposals, Targets
-from agt.train.x import X
 
 NO_ACTION_WEIGHT = 0.1
-COPIES = X("k", 3)  # queries matched to each action in the default recipe
+COPIES = 3  # queries matched to each action in the default recipe
+LEAST_OVERLAP = 0.2  # below which a match is by chance, and teaches nothing
+PROPOSERS = 4  # about how many nodes propose each action
 SAME_SPAN = 0.8  # actions that overlap this much can share a prediction
 
 
@@ -56,7 +57,7 @@ def _query_losses(
             generalised_iou(one.segments[:, :, None], targets.segments[:, None]) for one in layers
         ]
         costs = [
-            -2 * overlap - X("cc", 1.0) * _of_class(one.logits, targets).sigmoid()
+            -2 * overlap - _of_class(one.logits, targets).sigmoid()
             for one, overlap in zip(layers, overlaps, strict=True)
         ]
         matches = match(torch.stack(costs), layers[0].mask, targets, COPIES)
@@ -64,17 +65,13 @@ def _query_losses(
     for (logits, segments, mask), overlap, matched in zip(layers, overlaps, matches, strict=True):
         action = matched.clamp(min=0)
         wanted = take(targets.segments, action)
-        hit = (matched >= 0) & (overlap.gather(2, action[..., None])[..., 0] > X("minov", 0.2))
-        quality = overlap.relu() ** X("qpow", 1.0) * (_sharing(wanted, targets) & hit[..., None])
-        terms["class"].append(
-            X("wq", 1.0) * _quality_focal(logits, _by_class(quality, targets, logits), mask)
-        )
+        hit = (matched >= 0) & (overlap.gather(2, action[..., None])[..., 0] > LEAST_OVERLAP)
+        quality = overlap.relu() * (_sharing(wanted, targets) & hit[..., None])
+        terms["class"].append(_quality_focal(logits, _by_class(quality, targets, logits), mask))
         error = (segments - wanted).abs().sum(-1) / length(wanted).clamp(min=1)
         terms["l1"].append(plan.l1 * (error * hit).sum())
         terms["iou"].append(plan.iou * ((1 - generalised_iou(segments, wanted)) * hit).sum())
-    return {
-        name: X("wdec", 1.0) * torch.stack(values).mean() / COPIES for name, values in terms.items()
-    }
+    return {name: torch.stack(values).mean() / COPIES for name, values in terms.items()}
 
 
 def _proposal_losses(proposals: Proposals, targets: Targets) -> dict[str, Tensor]:
@@ -84,20 +81,15 @@ def _proposal_losses(proposals: Proposals, targets: Targets) -> dict[str, Tensor
     with torch.no_grad():
         spans, middles = length(targets.segments)[:, None], targets.segments.mean(-1)[:, None]
         # A scale is at its best with actions 6 nodes long. The end scales take what lies beyond.
-        ideal = (spans / X("ideal", 6.0)).clamp(min=1).minimum(scales.max())
+        ideal = (spans / 6.0).clamp(min=1).minimum(scales.max())
         distance = (centres - middles).abs()
-        near = distance <= torch.minimum(X("rad", 1.5) * scales, spans / 2).maximum(scales / 2)
+        near = distance <= torch.minimum(1.5 * scales, spans / 2).maximum(scales / 2)
         able = (
-            near
-            & ((scales / ideal).log2().abs() <= X("oct", 0.8))
-            & targets.mask[:, None]
-            & mask[..., None]
+            near & ((scales / ideal).log2().abs() <= 0.8) & targets.mask[:, None] & mask[..., None]
         )
         shortest, action = torch.where(able, spans, torch.inf).min(-1)
         hit, wanted = shortest.isfinite(), take(targets.segments, action)
         quality = (_sharing(wanted, targets) & hit[..., None]).float()
-        if X("soft", 0.0):
-            quality = quality * iou(segments, wanted)[..., None] ** X("soft", 0.0)
         nodes = proposals.presence.shape[1]
         inside = (spans / 2 - distance[:, :nodes] + 0.5).clamp(0, 1) * targets.mask[:, None]
         presence = _by_class(inside, targets, proposals.presence)
@@ -105,11 +97,10 @@ def _proposal_losses(proposals: Proposals, targets: Targets) -> dict[str, Tensor
         proposals.presence, presence, reduction="none"
     )
     return {
-        "proposal_class": X("wp", 1.0)
-        * _quality_focal(logits, _by_class(quality, targets, logits), mask)
-        / 4,
-        "proposal_iou": 2 * ((1 - generalised_iou(segments, wanted)) * hit).sum() / 4,
-        "presence": X("pres", 0.05) * (going_on.sum(-1) * mask[:, :nodes]).sum(),
+        "proposal_class": _quality_focal(logits, _by_class(quality, targets, logits), mask)
+        / PROPOSERS,
+        "proposal_iou": 2 * ((1 - generalised_iou(segments, wanted)) * hit).sum() / PROPOSERS,
+        "presence": 0.05 * (going_on.sum(-1) * mask[:, :nodes]).sum(),
     }
 
 
@@ -121,9 +112,8 @@ def _quality_focal(logits: Tensor, wanted: Tensor, mask: Tensor) -> Tensor:
 
 def _sharing(segments: Tensor, targets: Targets) -> Tensor:
     """Which actions lie on each of the segments: (batch, queries, actions)."""
-    return (iou(segments[:, :, None], targets.segments[:, None]) > SAME_SPAN) & targets.mask[
-        :, None
-    ]
+    overlap = iou(segments[:, :, None], targets.segments[:, None])
+    return (overlap > SAME_SPAN) & targets.mask[:, None]
 
 
 def _of_class(values: Tensor, targets: Targets) -> Tensor:

@@ -1,4 +1,4 @@
-"""Building a model, and the state that one training step advances."""
+"""Starting a model, and the state that one training step advances."""
 
 import copy
 import math
@@ -11,35 +11,31 @@ from torch import Tensor, nn
 from agt.train.blueprint import Blueprint
 from agt.train.features import VideoFeatures
 from agt.train.loss import losses
-from agt.train.model.default import DefaultModel
-from agt.train.model.paper import PaperModel
+from agt.train.model.committee import Committee
+from agt.train.model.embedding import Embedding
 from agt.train.records import Batch, Targets
-from agt.train.x import X
 
 WARM_UP = 0.05  # of the steps
-AVERAGED = X("ema", 0.1)  # the share of the steps that the kept weights are a running mean of
+AVERAGED = 0.1  # the share of the steps that the kept weights are a running mean of
 STATISTICS_VIDEOS, STATISTICS_ROWS = 200, 2048
 
 
-def build_model(plan: Blueprint) -> nn.Module:
-    return PaperModel(plan) if plan.recipe == "paper" else DefaultModel(plan)
-
-
-def fresh_model(plan: Blueprint, videos: list[VideoFeatures], seed: int) -> nn.Module:
+def fresh_model(plan: Blueprint, videos: list[VideoFeatures], seed: int) -> Committee:
     """An untrained model. The default recipe's knows the scale of the training features."""
     torch.manual_seed(seed)
-    model = build_model(plan)
-    if isinstance(model, DefaultModel):
-        moments = []
-        for video in videos[:: math.ceil(len(videos) / STATISTICS_VIDEOS)]:
-            rows = video.rows(0, min(video.info.rows, STATISTICS_ROWS))
-            moments.append((rows.mean(0, dtype=float), rows.var(0, dtype=float)))
-        means, variances = map(np.stack, zip(*moments, strict=True))
-        variance = variances.mean(0) + means.var(0)
-        # A channel that hardly varies here must not explode on a video where it does.
-        spread = np.sqrt(variance + X("floor", 0.1) * variance.mean() + 1e-20)
-        model.context.embed.mean.copy_(torch.from_numpy(means.mean(0)))
-        model.context.embed.spread.copy_(torch.from_numpy(spread))
+    model = Committee(plan)
+    moments = []
+    for video in videos[:: math.ceil(len(videos) / STATISTICS_VIDEOS)]:
+        rows = video.rows(0, min(video.info.rows, STATISTICS_ROWS))
+        moments.append((rows.mean(0, dtype=float), rows.var(0, dtype=float)))
+    means, variances = map(np.stack, zip(*moments, strict=True))
+    variance = variances.mean(0) + means.var(0)
+    # A channel that hardly varies here must not explode on a video where it does.
+    spread = np.sqrt(variance + 0.1 * variance.mean() + 1e-20)
+    for module in model.modules():
+        if isinstance(module, Embedding):
+            module.mean.copy_(torch.from_numpy(means.mean(0)))
+            module.spread.copy_(torch.from_numpy(spread))
     return model
 
 
@@ -52,7 +48,7 @@ def learning_rate(plan: Blueprint, step: int) -> float:
 
 
 class Optimiser:
-    def __init__(self, model: nn.Module, plan: Blueprint, device: torch.device) -> None:
+    def __init__(self, model: Committee, plan: Blueprint, device: torch.device) -> None:
         self.plan, self.device = plan, device
         self.model = model.to(device).train()
         self.forward: nn.Module = self.model  # replaced by a wrapper, where processes share work
@@ -75,20 +71,22 @@ class Optimiser:
         batch = batch._replace(features=features, mask=mask, targets=Targets(*targets))
         torch.manual_seed(batch.seeds[0])  # for dropout
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed):
-            output = self.forward(features, mask, batch.seeds)
-        terms = losses(output, batch, self.plan)
+            outputs = self.forward(features, mask, batch.seeds)
+        each = [losses(output, batch, self.plan) for output in outputs]
+        terms = {name: torch.stack([one[name] for one in each]).sum() for name in each[0]}
         self.adam.zero_grad()
         torch.stack(list(terms.values())).sum().backward()
         share = 1.0
         if self.plan.recipe != "paper":
-            nn.utils.clip_grad_norm_(self.parameters, 1.0, foreach=True)
+            for member in self.model.members:
+                nn.utils.clip_grad_norm_(member.parameters(), 1.0, foreach=True)
             share = min(1.0, max(1 / (AVERAGED * self.plan.steps), 1 / (step + 1)))
         for group in self.adam.param_groups:
             group["lr"] = learning_rate(self.plan, step)
         self.adam.step()
         with torch.no_grad():
             torch._foreach_lerp_(list(self.kept.parameters()), self.parameters, share)
-        return {name: term.detach() for name, term in terms.items()}
+        return {name: term.detach() / len(each) for name, term in terms.items()}
 
     def state(self) -> dict[str, Any]:
         return {name: getattr(self, name).state_dict() for name in ("model", "kept", "adam")}

@@ -12,9 +12,8 @@ from agt.train.blueprint import Blueprint
 from agt.train.features import VideoFeatures
 from agt.train.records import Batch, Targets
 from agt.train.timeline import Window, node_count, node_features
-from agt.train.x import X
 
-STRETCH = X("stretch", 1.4)  # crops play up to this much faster or slower
+STRETCH = 1.4  # crops play up to this much faster or slower
 VISIBLE = 0.4  # an action is a target if this much of it is inside the crop
 REPEATS = 4  # of each row, in the paper's sampling
 

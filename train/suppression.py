@@ -5,23 +5,20 @@ import heapq
 import numpy as np
 
 from agt.pipeline.segments import iou
-from agt.train.x import X
 
-REACH = 3  # lengths between centres, past which the overlap is under 0.2 and is ignored
+REACH = 3  # lengths between centres, past which the overlap is under 0.15 and is ignored
 
 
 def suppress(
     segments: np.ndarray, scores: np.ndarray, strength: float, min_score: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the segments (n, 2) and scores that remain, in n log n time."""
-    vote = X("vote", 0.6)
     order = np.argsort(segments.sum(1), kind="stable")
-    segments, given = segments[order], scores[order]
+    segments, current = segments[order], scores[order]
     centres, lengths = segments.mean(1), segments[:, 1] - segments[:, 0]
     lows = np.searchsorted(centres, centres - REACH * lengths)
     highs = np.searchsorted(centres, centres + REACH * lengths, side="right")
-    current = given.copy()
-    queue = list(zip((-given).tolist(), range(len(given)), strict=True))
+    queue = list(zip((-current).tolist(), range(len(current)), strict=True))
     heapq.heapify(queue)
     kept, kept_scores = [], []
     while queue:
@@ -33,8 +30,7 @@ def suppress(
             continue
         near = slice(lows[index], highs[index])
         overlap = iou(segments[near], segments[index])
-        votes = given[near] * (overlap >= vote)
-        kept.append(votes @ segments[near] / votes.sum())
+        kept.append(segments[index])
         kept_scores.append(score)
         current[near] *= np.exp(-strength * overlap**2)
     return np.reshape(kept, (-1, 2)), np.array(kept_scores)

@@ -8,9 +8,9 @@ from torch.nn import functional
 
 from agt.train.blueprint import Blueprint
 from agt.train.model.chance import Chance
+from agt.train.model.embedding import Embedding
 from agt.train.model.layers import ABSENT, Attention, feed_forward, padding_bias
 from agt.train.records import Predictions, Proposals
-from agt.train.x import X
 
 REACH = 8  # nodes on each side that a node has edges to
 RARE = -math.log(99)  # the logit that every class starts from
@@ -20,67 +20,6 @@ def classifier(width: int, classes: int) -> nn.Linear:
     layer = nn.Linear(width, classes)
     nn.init.constant_(layer.bias, RARE)
     return layer
-
-
-class Embedding(nn.Module):
-    """Features to nodes. What a window's rows share, its scene, has a path of its own."""
-
-    mean: Tensor
-    spread: Tensor
-
-    def __init__(self, plan: Blueprint) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros(plan.inputs))
-        self.register_buffer("spread", torch.ones(plan.inputs))
-        self.change = nn.Linear(plan.inputs, plan.width)
-        self.scene = nn.Linear(plan.inputs, plan.width, bias=False)
-        nn.init.zeros_(self.scene.weight)
-        # Adam moves every weight at one rate, which would let wide features swamp the rest.
-        self.gain = min(1.0, (X("gw", 256) / plan.inputs) ** 0.5)
-        self.change.weight.data /= self.gain
-
-    def forward(self, features: Tensor, mask: Tensor, chance: Chance) -> Tensor:
-        with torch.autocast(features.device.type, enabled=False):
-            scene = (mask / mask.sum(1, keepdim=True))[:, None] @ features
-        nodes, inputs = features.shape[1:]
-        scale = chance.drop(self.gain / self.spread, X("cdrop", 0.2), 1, inputs)
-        change = (features - scene) * scale
-        if chance and inputs <= 512 and X("edrop", 0.0):
-            change = chance.drop(change, X("edrop", 0.0), nodes, inputs)
-        embedded = self.change(change)
-        scene = chance.drop((scene - self.mean) * scale, X("sdrop", 0.5), 1, 1)
-        embedded = embedded + self.scene(scene) * X("scene", 1.0)
-        if chance:
-            # Noise added to the features would arrive as this, at a fraction of the cost.
-            weight = self.change.weight.detach()
-            size = (embedded.detach().square() * mask[..., None]).sum(1, keepdim=True) / mask.sum(
-                1
-            )[:, None, None]
-            size = size.mean(-1, keepdim=True).sqrt()
-            width = len(weight)
-            noise = X("noise", 0.3) * chance.noise(nodes, width) + X("offset", 0.3) * chance.noise(
-                1, width
-            )
-            if X("smooth", 0.0):
-                slow = functional.interpolate(
-                    chance.noise(width, nodes // 6 + 1), nodes, mode="linear"
-                ).mT
-                noise = noise + X("smooth", 0.0) * slow
-            if X("inoise", 0.0):
-                n = min(inputs, 256)
-                slow = functional.interpolate(
-                    chance.noise(n, nodes // 6 + 1), nodes, mode="linear"
-                ).mT
-                embedded = (
-                    embedded
-                    + X("inoise", 0.0)
-                    * (slow + 0.7 * chance.noise(nodes, n))
-                    @ self.change.weight[:, :n].T
-                    * self.gain
-                    * (inputs / n) ** 0.5
-                )
-            embedded = embedded + size * noise
-        return embedded
 
 
 class Convolution(nn.Module):
@@ -145,13 +84,13 @@ class ContextGraph(nn.Module):
     def __init__(self, plan: Blueprint) -> None:
         super().__init__()
         self.embed = Embedding(plan)
-        self.stem = nn.ModuleList(Convolution(plan.width) for _ in range(X("stem", 2)))
+        self.stem = nn.ModuleList(Convolution(plan.width) for _ in range(2))
         self.scales = nn.ModuleList(
             nn.ModuleList(ContextBlock(plan) for _ in range(plan.encoder_layers))
             for _ in range(plan.scales)
         )
         self.norm = nn.LayerNorm(plan.width)
-        self.tower = nn.ModuleList(Convolution(plan.width) for _ in range(X("tower", 2)))
+        self.tower = nn.ModuleList(Convolution(plan.width) for _ in range(2))
         self.classify = classifier(plan.width, len(plan.labels))
         self.present = classifier(plan.width, len(plan.labels))
         self.reach = nn.Linear(plan.width, 2)
@@ -172,10 +111,9 @@ class ContextGraph(nn.Module):
                 nodes = block(nodes, mask, chance)
             levels.append(nodes)
             masks.append(mask)
-        if X("fpn", 1):
-            for fine in reversed(range(len(levels) - 1)):  # coarse nodes pass their view down
-                coarse = levels[fine + 1].repeat_interleave(2, 1)[:, : levels[fine].shape[1]]
-                levels[fine] = levels[fine] + X("fpnw", 0.5) * coarse
+        for fine in reversed(range(len(levels) - 1)):  # coarse nodes pass their view down
+            coarse = levels[fine + 1].repeat_interleave(2, 1)[:, : levels[fine].shape[1]]
+            levels[fine] = levels[fine] + coarse / 2
         # All scales in one row, with a padded node after each, so that the heads run once.
         state = self.norm(torch.cat([functional.pad(level, (0, 0, 0, 1)) for level in levels], 1))
         mask = torch.cat([functional.pad(level, (0, 1)) for level in masks], 1)

@@ -10,7 +10,9 @@ from agt.train.model.chance import Chance
 from agt.train.model.context import ContextGraph
 from agt.train.model.queries import QueryBlock, choose_queries
 from agt.train.records import Output, Predictions
-from agt.train.x import X
+
+SPARE_QUERIES = 3  # so that a very short video still has a few
+ROUGHNESS = 0.2  # of a proposal's length
 
 
 class DefaultModel(nn.Module):
@@ -32,8 +34,9 @@ class DefaultModel(nn.Module):
             return Output([], scores, dense.segments, None, proposals)
         nodes = mask.sum(1)
         with torch.no_grad():
-            most = self._query_count(mask.shape[1])
-            chosen, real = choose_queries(dense, self._query_count(nodes), most)
+            counts = (nodes * self.queries - 1) // self.nodes + 1 + SPARE_QUERIES
+            most = (mask.shape[1] * self.queries - 1) // self.nodes + 1 + SPARE_QUERIES
+            chosen, real = choose_queries(dense, counts, most)
         first = current = Predictions(
             take(dense.logits, chosen), take(dense.segments, chosen), real
         )
@@ -41,18 +44,14 @@ class DefaultModel(nn.Module):
             # The encoder knows its training videos too well. Its proposals are made as rough
             # as they will be on new ones, or the decoder would have nothing to learn.
             rough = chance.noise(real.shape[1], 2) * chance.uniform(real.shape[1], 1)
-            shift = X("jit", 0.2) * rough * length(first.segments)[..., None]
+            shift = ROUGHNESS * rough * length(first.segments)[..., None]
             current = first._replace(segments=first.segments + shift)
-        state = take(states, chosen) * X("qstate", 1.0)
+        state = take(states, chosen)
         narrow = self.narrow(finest).float() * mask[..., None]
         sums = functional.pad(narrow.cumsum(1), (0, 0, 1, 0))
         layers = []
         for block in self.decoder:
             state, current, edges = block(state, current, sums, nodes, chance)
             layers.append(current)
-        self.first = first
         scores = (first.logits.sigmoid() * current.logits.sigmoid()).sqrt() * real[..., None]
         return Output(layers, scores, current.segments, edges, proposals)
-
-    def _query_count(self, nodes):
-        return (nodes + 16) * self.queries // (self.nodes + 16) + 1

@@ -10,7 +10,6 @@ from agt.train.model.chance import Chance
 from agt.train.model.context import classifier
 from agt.train.model.layers import Attention, feed_forward, padding_bias
 from agt.train.records import Predictions
-from agt.train.x import X
 
 # A query has an edge to each of these stretches of context, in units of its own length.
 STRETCHES = (-0.6, -0.25, 0.0, 0.15, 0.38, 0.62, 0.85, 1.0, 1.25, 1.6)
@@ -26,7 +25,7 @@ def choose_queries(proposals: Predictions, counts: Tensor, most: int) -> tuple[T
     repeated = iou(segments[:, :, None], segments[:, None]).tril(-1).amax(-1)
     places = torch.arange(scores.shape[1], device=scores.device)
     eligible = (scores >= 0) & (places < 6 * counts[:, None])
-    merit = torch.where(eligible, scores * (1.001 - repeated) ** X("qp", 1.0), -1)
+    merit = torch.where(eligible, scores * (1.001 - repeated), -1)
     merit, best = merit.sort(dim=-1, descending=True, stable=True)
     return order.gather(1, best[:, :most]), ((merit >= 0) & (places < counts[:, None]))[:, :most]
 
@@ -81,7 +80,8 @@ class QueryBlock(nn.Module):
         state = state + chance.drop(self.among(normed, normed, normed, bias), self.dropout, 1, 1)
         state = state + chance.drop(self.feed(self.norms[1](state)), self.dropout, 1, 1)
         normed = self.norms[2](state)
-        moved = segments + 0.5 * span * (0.2 * self.move(normed).float()).tanh() * 0.98
+        # Each end moves by less than half of the length, so the ends cannot cross.
+        moved = segments + 0.49 * span * (0.2 * self.move(normed).float()).tanh()
         return state, Predictions(self.classify(normed).float(), moved, given.mask), edges
 
 
