@@ -46,7 +46,8 @@ def _best_overlaps(detections: pd.DataFrame, actions: pd.DataFrame) -> list[np.n
 def miss_kinds(ranked: pd.DataFrame, actions: pd.DataFrame) -> np.ndarray:
     """For each action, "hit" or why no event at the threshold matches it."""
     events = ranked[ranked["event"]]
-    same, other = _best_overlaps(events, actions)[1]
+    # An event that is right about another action at the same time says nothing about this one.
+    same, other = _best_overlaps(events[events["kind"] != "hit"], actions)[1]
     found, low = (np.isin(np.arange(len(actions)), table["action"]) for table in (events, ranked))
     tests = [found, other >= OVERLAP, same >= TOUCHING, low]
     return np.select(tests, ["hit", "wrong label", "wrong times", "score too low"], "not noticed")

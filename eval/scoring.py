@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agt.eval.matching import match_by_score, overlapping
+from agt.eval.matching import overlapping
 from agt.eval.precision import Ranking, mean_average_precision, resamplings
 from agt.eval.protocols import best_first, epic_task, rank_frames, rank_segments
 from agt.pipeline.digests import digest
@@ -140,14 +140,3 @@ def describe(result: dict[str, Any]) -> str:
         lines.append(f"Per-frame mAP: {100 * result['frame_mAP']:.2f}")
     counts = f"{result['videos']:,} videos, {result['instances']:,} instances"
     return "\n".join([*lines, f"{counts}, protocol {result['protocol']}"])
-
-
-def best_threshold(detections: pd.DataFrame, labels: pd.DataFrame, overlap: float = 0.5) -> float:
-    """The score that gives the best F1, half-way to the next detection's."""
-    ranked, actions = best_first(detections), labels[~labels["ignore"]]
-    pairs = overlapping(ranked, actions, ["video", "label"])
-    hits = match_by_score(pairs, len(ranked), [overlap])[0] >= 0
-    if not hits.any():
-        return 0.5
-    last = int(np.argmax(hits.cumsum() / (np.arange(1, len(hits) + 1) + len(actions))))
-    return float(np.append(ranked["score"], 0)[last : last + 2].mean())

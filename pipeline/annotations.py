@@ -36,7 +36,9 @@ def named_file(folder: Path, stem: str) -> Path | None:
 def read_labels(folder: Path, settings: Settings, problems: Problems) -> LabelSet | None:
     """All of a dataset folder's labels, or None if it has no files of labels."""
     found = LabelSet()
-    paths = [path for path in label_files(folder / "annotations", "*") if path.suffix in ENDINGS]
+    paths = [
+        path for path in label_files(folder / "annotations", "*") if path.suffix.lower() in ENDINGS
+    ]
     if settings.preset:
         with problems.at(folder):
             found = PRESETS[settings.preset].read(folder, problems)
@@ -52,7 +54,7 @@ def read_labels(folder: Path, settings: Settings, problems: Problems) -> LabelSe
         if paths and single not in paths:
             raise UserError(f"{folder} has both {single.name} and {paths[0]}: keep only one.")
         paths = [single]
-    if any(path.name.endswith(("_val.txt", "_test.txt")) for path in paths):
+    if any(path.name in ("Ambiguous_val.txt", "Ambiguous_test.txt") for path in paths):
         return read_thumos(folder, problems)
     for path in paths:
         found.extend(read_label_file(path, settings.labels, problems))

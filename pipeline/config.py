@@ -7,13 +7,13 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from agt.pipeline.digests import digest
 from agt.pipeline.errors import UserError
 from agt.pipeline.presets import ABLATIONS, PRESETS
 from agt.pipeline.readers.cells import read_text
+from agt.pipeline.readers.yaml_text import parse_yaml
 from agt.pipeline.settings import Settings
 
 Values = dict[str, Any]
@@ -75,15 +75,8 @@ def parse_assignments(assignments: Iterable[str]) -> Values:
         key, equals, text = assignment.partition("=")
         if not equals:
             raise UserError(f"--set takes KEY=VALUE, such as train.lr=0.001, not {assignment!r}.")
-        values[key] = _yaml(text, f"--set {key}")
+        values[key] = parse_yaml(text, f"--set {key}")
     return values
-
-
-def _yaml(text: str, source: object) -> Any:
-    try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise UserError(f"{source} is not valid YAML: {error}") from None
 
 
 class Config:
@@ -93,7 +86,7 @@ class Config:
         self.path = folder / "config.yaml"
         if (folder / "config.yml").exists():
             raise UserError(f"Rename {folder / 'config.yml'} to config.yaml.")
-        own = (_yaml(read_text(self.path), self.path) if self.path.exists() else None) or {}
+        own = (parse_yaml(read_text(self.path), self.path) if self.path.exists() else None) or {}
         if not isinstance(own, dict):
             raise UserError(f"{self.path} must hold lines of `key: value`.")
         named = own.pop("experiments", None) or {}
@@ -139,6 +132,8 @@ class Config:
             )
         combinations = itertools.product(*axes.values())
         members = [flattened(dict(zip(axes, values, strict=True))) for values in combinations]
+        for key in {key for member in members for key in member} & set(flattened(self.overrides)):
+            raise UserError(f"{experiment} sweeps {key}, so the command line cannot also set it.")
         return {_folder_name(member): member for member in members}
 
     def _experiment(self, name: str) -> Values:

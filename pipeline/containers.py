@@ -58,13 +58,16 @@ def has_reliable_clock(container: InputContainer) -> bool:
 
 def frame_rate(container: InputContainer, stream: VideoStream) -> float:
     rates = [stream.average_rate, stream.guessed_rate]
-    # A raw stream's "average" is only the demuxer's default of 25.
-    first, second = rates if has_reliable_clock(container) else rates[::-1]
+    # A raw stream's "average" is only the demuxer's default of 25, and an AVI's counts fillers.
+    trusted = has_reliable_clock(container) and container.format.name != "avi"
+    first, second = rates if trusted else rates[::-1]
     return float(first or second or 25)
 
 
 def read_header(path: Path) -> Header:
     with open_video(path) as (container, stream):
         known = container.duration and has_reliable_clock(container)
-        duration = (container.duration or 0) / av.time_base if known else None
+        from_zero = container.format.name in ("matroska,webm", "nut", "asf")  # not from its start
+        ticks = (container.duration or 0) - from_zero * max(container.start_time or 0, 0)
+        duration = ticks / av.time_base if known and ticks > 0 else None
         return Header(duration, frame_rate(container, stream), stream.width * stream.height)

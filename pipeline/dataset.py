@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +9,7 @@ import pandas as pd
 from agt.pipeline.annotations import checked_table, named_file, read_labels
 from agt.pipeline.containers import read_header
 from agt.pipeline.errors import UserError
-from agt.pipeline.names import VIDEO_ENDINGS, Matcher, bare, find_files, short_names
+from agt.pipeline.names import VIDEO_ENDINGS, Matcher, VideoFinder, bare, find_files, short_names
 from agt.pipeline.observations import on_own_clocks
 from agt.pipeline.presets import PRESETS
 from agt.pipeline.problems import Problems
@@ -52,10 +51,11 @@ class Dataset:
         return [video for video in self.videos if video.split == name]
 
     def split_labels(self, name: str) -> pd.DataFrame:
-        """In an order of their own, so that sorting a spreadsheet changes no result."""
+        """Sorted, so that row order changes no model; but THUMOS14's toolkit scores in it."""
         chosen = self.labels["video"].isin([video.name for video in self.split(name)])
         table = self.labels[chosen].drop(columns="where")
-        return table.sort_values(list(table.columns), ignore_index=True)
+        ordered = table if name == "test" else table.sort_values(list(table.columns))
+        return ordered.reset_index(drop=True)
 
 
 def load_dataset(folder: Path, settings: Settings, pins: Path | None = None) -> Dataset:
@@ -77,6 +77,8 @@ def find_videos(folder: Path, settings: Settings, problems: Problems) -> list[Vi
         top, _, rest = place.partition("/")
         streams.get(top.lower(), {})[rest] = path
     wanted = [streams[name] for name in streams if name in settings.features.streams]
+    if any(streams.values()) and not any(wanted):
+        problems.error(folder / "features", "it has no folder for features.streams")
     parts = [found for found in wanted if found] or [arrays]
     if not arrays:
         return [Video(name, place, files[place]) for place, name in short_names(files).items()]
@@ -103,18 +105,12 @@ def assemble(
 ) -> Dataset:
     """Match the labels and the user's `own` list to the videos, and split them."""
     by_name = {video.name: video for video in videos}
-    match = cache(Matcher({video.place: video.name for video in videos}).match)
-    excluded = {bare(name) for name in settings.split.exclude}
-    unknown: set[str] = set()
+    finder = VideoFinder(
+        {video.place: video.name for video in videos}, settings.split.exclude, problems
+    )
 
     def find(written: str, where: str) -> Video | None:
-        if written not in unknown and bare(written) not in excluded:
-            try:
-                return None if (name := match(written)) in excluded else by_name[name]
-            except UserError as error:
-                unknown.add(written)
-                problems.error(where, error)
-        return None
+        return by_name.get(finder.find(written, where) or "")
 
     listed: dict[str, Listed] = {}
     for entries in (labels.videos, own):
@@ -131,14 +127,20 @@ def assemble(
                 video.split = video.split if fixed else entry.split or video.split
                 video.group = entry.group or video.group
                 video.duration, video.fps = entry.duration or video.duration, entry.fps or video.fps
+    if own and not settings.preset:
+        listed = seen  # the user's list chooses among the videos that the labels list
     named = []
     for label in labels.labels:
         if video := find(label.video, label.where):
             if listed and video.name not in listed:
-                unknown.add(label.video)
+                finder.refused.add(label.video)
                 problems.error(label.where, f"{video.name} has labels, but is not in videos.csv")
             named.append(label._replace(video=video.name))
-    chosen = [v for v in videos if v.name not in excluded and (not listed or v.name in listed)]
+    chosen = [
+        v for v in videos if v.name not in finder.excluded and (not listed or v.name in listed)
+    ]
+    for name in finder.unused_exclusions:
+        problems.error("split.exclude", f"there is no video {name!r}")
     left_out = sorted(set(by_name) - {video.name for video in chosen})
     problems.count("videos left out, being unlisted or in split.exclude", left_out)
 
@@ -152,6 +154,7 @@ def assemble(
     )
     if not any(video.split for video in chosen):
         groups = {video.name: video.group or bare(video.place) for video in chosen}
+        problems.notes.append("no split is given (a split column in videos.csv), so one is made")
         splits = stable_split(set(groups.values()), settings.split, pins)
         for video in chosen:
             video.split = splits[groups[video.name]]

@@ -38,6 +38,8 @@ def claim_gpus(choice: str, present: int, count: int = 1) -> list[int]:
         return []
     if present < count:
         raise UserError(f"{count} GPU(s) are asked for under compute, and torch finds {present}.")
+    if len(_claimed) >= count:  # without the queue, where another job may be waiting for these
+        return list(_claimed)[:count]
     names = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(present)))).split(",")
     # Slurm numbers each job's own cards from 0.
     folder = cache_folder() / "gpus" / f"{socket.gethostname()}-{os.environ.get('SLURM_JOB_ID')}"

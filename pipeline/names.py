@@ -4,9 +4,11 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 
 from agt.pipeline.errors import UserError, listing
+from agt.pipeline.problems import Problems
 from agt.pipeline.readers.cells import tidy
 
 VIDEO_ENDINGS = {
@@ -72,6 +74,46 @@ class Matcher:
         near = get_close_matches(bare(path), self.names.values(), 1) if self.suggested < 9 else []
         hint = f" (the nearest is {near[0]!r})" if near else ""
         raise UserError(f"there is no video {written!r}{hint}")
+
+
+class VideoFinder:
+    """Matches the names in a dataset's files, and reports each bad one once."""
+
+    def __init__(
+        self, names: Mapping[str, str], exclude: Iterable[str], problems: Problems
+    ) -> None:
+        self.match, self.problems = cache(Matcher(names).match), problems
+        self.refused: set[str] = set()
+        self.folders: dict[str, tuple[str, str]] = {}
+        self.excluded: set[str] = set()
+        self.unused_exclusions: set[str] = set()
+        for written in exclude:
+            try:
+                self.excluded.add(self.match(written))
+            except UserError:  # its file may be absent, and only its labels there
+                self.excluded.add(bare(written))
+                self.unused_exclusions.add(bare(written))
+
+    def find(self, written: str, where: str) -> str | None:
+        """The video's name, or None if it is excluded or in error."""
+        if written in self.refused:
+            return None
+        if self.excluded and bare(written) in self.excluded:
+            self.unused_exclusions.discard(bare(written))
+            return None
+        try:
+            name = self.match(written)
+            for folder in written.replace("\\", "/").casefold().split("/")[-2:-1]:
+                first, spelling = self.folders.setdefault(name, (folder, written))
+                if folder != first:
+                    raise UserError(
+                        f"{written!r} and {spelling!r} both lead to the one video {name}"
+                    )
+        except UserError as error:
+            self.refused.add(written)
+            self.problems.error(where, error)
+            return None
+        return None if name in self.excluded else name
 
 
 def _tails(path: str) -> Iterator[str]:

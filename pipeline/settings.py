@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -20,6 +21,7 @@ Preset = Literal["thumos14", "multithumos", "charades", "epic100"]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Threshold = Annotated[float, Field(gt=0, le=1)]
 OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+InOrder = AfterValidator(lambda values: tuple(sorted(set(values))))
 NAMED_WEIGHTS = ("kinetics", "imagenet")
 
 
@@ -126,7 +128,15 @@ class Detect(Section):
 
 class Score(Section):
     protocol: Protocol = "activitynet"
-    tiou: Annotated[tuple[Threshold, ...], OneOrMore] = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
+    tiou: Annotated[tuple[Threshold, ...], OneOrMore, Field(min_length=1), InOrder] = (
+        0.1,
+        0.2,
+        0.3,
+        0.4,
+        0.5,
+        0.6,
+        0.7,
+    )
     average: tuple[Threshold, Threshold] = (0.3, 0.7)
     bootstrap: NonNegativeInt = 1000
 

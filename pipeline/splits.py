@@ -19,7 +19,8 @@ def stable_split(groups: set[str], shares: Split, pins: Path | None) -> dict[str
         group: next(split for split, bound in bounds.items() if draw <= bound)
         for group, draw in draws.items()
     }
-    pinned = read_json(pins) if pins and pins.exists() else {}
+    recorded = read_json(pins) if pins and pins.exists() else {}
+    pinned = recorded.setdefault(f"test {shares.test}, validation {shares.validation}", {})
     splits |= {group: split for group, split in pinned.items() if group in groups}
     for split in ("train", "test", "validation")[: 3 if shares.validation else 2]:
         taken = list(splits.values())
@@ -28,5 +29,5 @@ def stable_split(groups: set[str], shares: Split, pins: Path | None) -> dict[str
             moved = min(spare, key=lambda group: abs(draws[group] - bounds[split]))
             splits[moved] = pinned[moved] = split
             if pins:
-                write_json(pins, pinned)
+                write_json(pins, recorded)
     return splits

@@ -87,6 +87,8 @@ def load_truth(path: Path, split: str | None, overrides: Mapping[str, Any]) -> T
     if whole and split not in (None, "all"):
         problems.notes.append(f"{path} names no splits, so all of it is scored")
     chosen = dataset.videos if whole or split == "all" else dataset.split(split or "test")
+    if split == "validation" and labels.validation_as and not chosen:
+        chosen = dataset.split(labels.validation_as)
     if not chosen:
         raise UserError(f"{path} has no {split or 'test'} split. Choose another with --split.")
     for video in chosen:
@@ -111,9 +113,7 @@ def _labels(
         settings = validated(overrides)
         return None, read_label_file(path, settings.labels, problems), settings
     settings = Config(path, overrides).settings()
-    labels = read_labels(path, settings, problems)
-    if labels is None:
-        labels = read_thumos(path, problems)
+    labels = read_labels(path, settings, problems) or read_thumos(path, problems)
     if not labels.labels:
         problems.stop_on_errors()
         raise UserError(f"{path} holds no annotations.csv, or other labels that agt can read.")

@@ -184,3 +184,35 @@ def test_settings_are_layered_in_order(tmp_path):
         Config(folder).settings()
     with pytest.raises(UserError, match=r"features\.precision is 'int4'"):
         validated({"features.precision": "int4"})
+
+
+def two_days(folder, config=""):
+    for name in ("day1/cam", "day1/010", "day1/8"):
+        write_video(folder / f"videos/{name}.mp4", drifting(2))
+    (folder / "annotations").mkdir()
+    (folder / "annotations/one.csv").write_text(
+        "video,start,end,label\nday1/cam,0,0.1,a\n8,0,0.1,a\n"
+    )
+    (folder / "annotations/TWO_test.TXT").write_text("video,start,end,label\n010,0,0.1,a\n")
+    (folder / "config.yaml").write_text(config)
+    return folder
+
+
+def test_a_missing_videos_labels_do_not_land_on_its_namesake(tmp_path):
+    edit(two_days(tmp_path) / "annotations/one.csv", "8,", "day2/cam,")
+    assert "both lead to the one video cam" in checked(tmp_path).problems.errors[0]
+
+
+@pytest.mark.parametrize(("written", "left"), [("day1/cam", {"010", "8"}), ("010", {"8", "cam"})])
+def test_an_excluded_video_goes_with_its_labels(tmp_path, written, left):
+    dataset = checked(two_days(tmp_path, f"split: {{exclude: [{written}, typo]}}"))
+    assert {video.name for video in dataset.videos} == set(dataset.labels["video"]) == left
+    assert dataset.problems.errors == ["split.exclude: there is no video 'typo'"]
+
+
+def test_settings_that_would_be_lost_are_refused(tmp_path):
+    with pytest.raises(UserError, match=r"sweeps model\.heads"):
+        Config(tmp_path, {"model": {"heads": 4}}).members("ablate-heads")
+    (tmp_path / "config.yaml").write_text("train: {lr: 1}\ntrain: {seed: 1}\n")
+    with pytest.raises(UserError, match="train is given twice"):
+        Config(tmp_path)

@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 from fractions import Fraction
 
+import av
 import numpy as np
 import pytest
 from hypothesis import given
@@ -145,3 +146,30 @@ def test_leaving_frames_undecoded_changes_no_sample(tmp_path, ending, threads):
         everything = np.stack([one.picture for one in sampler])
     with sampled(path, RECIPE, threads) as sampler:
         np.testing.assert_array_equal([one.picture for one in sampler], everything)
+
+
+def test_a_hole_in_the_middle_is_refused(tmp_path):
+    noise = list(np.random.default_rng(0).integers(0, 256, (100, 64, 64, 3), np.uint8))
+    path = write_video(tmp_path / "v.mkv", noise, codec="mpeg4", cluster_time_limit="500")
+    content = bytearray(path.read_bytes())
+    quarter = len(content) // 4
+    content[quarter : 3 * quarter] = bytes(2 * quarter)
+    path.write_bytes(content)
+    with pytest.raises(UserError, match="damaged"):
+        sample(path)
+
+
+def test_a_gap_in_the_picture_is_kept_while_the_sound_goes_on(tmp_path):
+    with av.open(str(tmp_path / "v.ts"), "w") as container:
+        video = container.add_stream("mpeg2video", 25, width=48, height=32)
+        audio = container.add_stream("mp2", 32000, layout="mono")
+        for second in range(20):
+            sound = av.AudioFrame.from_ndarray(np.zeros((1, 32000), np.int16), "s16", "mono")
+            sound.sample_rate, sound.pts = 32000, second * 32000
+            container.mux(audio.encode(sound))
+            for index in range(25) if second in (0, 19) else ():
+                frame = av.VideoFrame.from_ndarray(GREYS[second], "rgb24")
+                frame.pts = second * 25 + index
+                container.mux(video.encode(frame))
+        container.mux(video.encode() + audio.encode())
+    assert sample(tmp_path / "v.ts")[1] == pytest.approx(20, abs=0.1)

@@ -88,6 +88,10 @@ def test_shards_equal_the_plain_pytorchvideo_module_chunk_by_chunk(tmp_path, wei
     joined = agt.read_features(tmp_path / "out")
     assert set(joined["video"]) == {"v"}
     np.testing.assert_array_equal(np.stack(joined["feature"])[:, 2048:], np.stack(table["feature"]))
+    with pytest.raises(agt.UserError, match="another video named v"):
+        agt.extract(
+            write_video(tmp_path / "b/v.mp4", drifting(2)), tmp_path / "out", {"features": features}
+        )
     with pytest.raises(agt.UserError, match="size 32, not 64"):
         agt.extract(path, tmp_path / "out", {"features": features | {"size": 64}})
 

@@ -69,6 +69,7 @@ def test_a_workbook_with_a_cover_sheet_and_time_cells(tmp_path):
         ("video,start,end,label\nv,1,,a", "row 2: it has no end"),
         ('video,start,end,label\nv,1,2,"a\nv,3,4,b\n', "row 2 runs over several lines"),
         ("video,start_frame,end_frame,label\nv,1,2,a", "in frames"),
+        ("video,start (hh:mm),end (hh:mm),label\nv,0:01,0:02,a", "hours and minutes"),
         ("video,start,end,end,label\nv,1,2,3,a", "two columns are headed 'end'"),
         ("video,start,end\nv,1,2", "no header row"),
         ("", "empty"),

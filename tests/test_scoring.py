@@ -12,8 +12,9 @@ from agt.eval.diagnosis import error_table, judged, miss_kinds
 from agt.eval.exports import write_submission
 from agt.eval.precision import mean_average_precision
 from agt.eval.protocols import rank_frames, rank_segments
-from agt.eval.scoring import best_threshold, compare, score_detections
+from agt.eval.scoring import compare, score_detections
 from agt.eval.sweeps import sweep_table
+from agt.eval.threshold import best_threshold
 from agt.pipeline.readers.detections import read_detections
 from agt.pipeline.settings import Score
 

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -61,7 +62,14 @@ def fit(training: Training, device: torch.device, loaders: int = 0) -> Progress:
     batches = Batches(training.data, plan, training.seed, slice(rank * share, (rank + 1) * share))
     steps = range(state.step, plan.steps)
     loader = DataLoader(
-        batches, None, sampler=steps, num_workers=loaders, pin_memory=device.type == "cuda"
+        batches,
+        None,
+        sampler=steps,
+        num_workers=loaders,
+        pin_memory=device.type == "cuda",
+        multiprocessing_context="fork"
+        if loaders and sys.platform == "linux"
+        else None,  # no copies
     )
     stretch = min(math.ceil(plan.steps / CURVE_POINTS), LONGEST_STRETCH)
     recent: list[dict[str, Tensor]] = []

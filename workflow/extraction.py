@@ -13,6 +13,7 @@ from agt.pipeline.config import validated
 from agt.pipeline.digests import video_digest
 from agt.pipeline.errors import UserError
 from agt.pipeline.feature_recipe import FeatureRecipe, feature_recipes
+from agt.pipeline.files import read_json, write_json
 from agt.pipeline.machine import usable_cores
 from agt.pipeline.names import VIDEO_ENDINGS, find_files, short_names
 from agt.pipeline.shards import read_info
@@ -47,6 +48,7 @@ def extract_to_folder(
     streams = [(recipe, output / recipe.stream) for recipe in feature_recipes(settings.features)]
     for recipe, folder in streams:
         _require_same_recipe(recipe, folder)
+    _require_own_names(sources, output / "_sources.json")
     first = [source.path for source in sources[:CALIBRATION_VIDEOS]]
     extract_videos(sources, streams, usable_cores(cores), settings.compute.device, first)
     rows = []
@@ -67,3 +69,17 @@ def _require_same_recipe(recipe: FeatureRecipe, folder: Path) -> None:
                 f"{folder} holds features made with {key} {theirs.get(key)}, not {ours[key]}. "
                 "Choose another output folder."
             )
+
+
+def _require_own_names(sources: list[Source], record: Path) -> None:
+    """A changed video replaces its shards, but another video of the same name must not."""
+    known = read_json(record) if record.exists() else {}
+    for source in sources:
+        path, fingerprint = known.get(source.video, (source.path, source.fingerprint))
+        if fingerprint != source.fingerprint and Path(path) != source.path.resolve():
+            raise UserError(
+                f"{record.parent} already holds another video named {source.video}, from {path}. "
+                "Give both in one command, or choose another output folder."
+            )
+        known[source.video] = str(source.path.resolve()), source.fingerprint
+    write_json(record, known)

@@ -12,7 +12,7 @@ from filelock import FileLock
 from agt.pipeline.errors import UserError, reported
 from agt.pipeline.files import read_json, write_text
 from agt.pipeline.machine import usable_cores
-from agt.workflow.tickets import Job, Run
+from agt.workflow.tickets import Job, Run, own_copy
 
 MODULES = {
     **dict.fromkeys(("prepare", "extract", "features"), "data"),
@@ -24,7 +24,7 @@ log = logging.getLogger("agt")
 
 
 def run_ticket(path: Path, cores: int) -> None:
-    ticket = read_json(path)
+    ticket = read_json(own_copy(path) if own_copy(path).exists() else path)
     run, job = Run(ticket["run"]), ticket["job"]
     # A job can outlive a killed Snakemake. The next one waits for it.
     with FileLock(path.with_suffix(".lock")):

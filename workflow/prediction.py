@@ -86,10 +86,12 @@ def _import(
             "This model was trained on imported features, so it cannot read video: agt does not "
             "know how they were made. Give it .npy features made the same way, or train on videos/."
         )
-    if settings.imported.stride is None:
+    timing = settings.imported
+    if timing.stride is None or (timing.unit == "frames" and timing.fps is None):
         raise UserError(
-            "This model's rows were timed by each video's duration, which a .npy file lacks. Add "
-            "the new files to its dataset as test videos, or train with imported.stride and window."
+            "This model's rows were timed by each video's duration or frame rate, which a .npy "
+            "file lacks. Add the new files to its dataset as test videos, or train with "
+            "imported.stride and imported.window in seconds."
         )
     problems, shards = Problems(), {}
     for number, (name, path) in enumerate(arrays.items()):

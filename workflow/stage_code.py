@@ -2,7 +2,8 @@
 
 from agt.pipeline.digests import code_digest
 
-DETECTION = ("train/detect.py", "train/suppression.py")
+DETECTION = ("train/detect.py", "train/suppression.py", "eval/threshold.py")
+EXTRACTION = ("extract/*.py", "pipeline/containers.py", "pipeline/feature_recipe.py")
 FLOW = ("extract/flow.py",)
 IMPORT = ("extract/arrays.py",)
 REPORT = ("eval/report.py", "eval/diagnosis.py", "eval/page/*")
@@ -15,13 +16,16 @@ def _but(patterns: tuple[str, ...]) -> tuple[str, ...]:
 
 
 SOURCES = {
-    "prepare": ("pipeline/**/*.py",),
-    "rgb": ("extract/*.py", "pipeline/containers.py", *_but(FLOW + IMPORT)),
-    "flow": ("extract/*.py", "pipeline/containers.py", *_but(IMPORT)),
+    "prepare": ("pipeline/**/*.py", "workflow/stages/data.py"),
+    "rgb": (*EXTRACTION, *_but(FLOW + IMPORT)),
+    "flow": (*EXTRACTION, *_but(IMPORT)),
     "imported": IMPORT,
-    "train": ("train/**/*.py", *_but(DETECTION)),
+    "train": ("train/**/*.py", "workflow/stages/model.py", *_but(DETECTION)),
     "detect": (*DETECTION, "pipeline/detections.py", "pipeline/segments.py"),
-    "score": ("eval/*.py", "pipeline/segments.py", *_but(REPORT + TABLE + SUBMISSION)),
+    "score": (
+        *("eval/*.py", "pipeline/segments.py", "workflow/stages/results.py"),
+        *_but(REPORT + TABLE + SUBMISSION),
+    ),
     "report": REPORT,
     "table": TABLE,
     "submission": SUBMISSION,

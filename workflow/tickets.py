@@ -5,7 +5,9 @@ it. A finished job leaves the key as its receipt. The ticket is the job's input,
 if there is no such receipt and in 1970 if there is. None of this needs `.snakemake/`.
 """
 
+import atexit
 import os
+import shutil
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +15,8 @@ from typing import Any
 
 from agt.pipeline.files import write_json
 from agt.pipeline.settings import Settings
+
+PLAN_VARIABLE = "AGT_PLAN"  # names one start of Snakemake; its jobs inherit it, on any node
 
 
 @dataclass(frozen=True)
@@ -82,10 +86,17 @@ class Job:
         return Settings.model_validate(self.ticket["settings"])
 
 
+def own_copy(ticket: Path) -> Path:
+    """Where this Snakemake's jobs read a ticket, safe from a dry run with other settings."""
+    return ticket.with_suffix(f".{os.environ.get(PLAN_VARIABLE)}.json")
+
+
 def issue(run: Run, job: str, key: str, details: dict[str, Any], again: bool = False) -> None:
     """Write a job's ticket. `again` has it run even though it has a receipt."""
     # Snakemake passes over a newer input with the old checksum, hence the time in the text.
     ticket = {"run": run.name, "job": job, "key": key, "issued": time.time()}
     write_json(run.ticket(job), ticket | details)
+    copy = Path(shutil.copyfile(run.ticket(job), own_copy(run.ticket(job))))
+    atexit.register(copy.absolute().unlink, missing_ok=True)
     if run.is_done(job, key) and not again:
         os.utime(run.ticket(job), (0, 0))

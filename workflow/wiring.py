@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import sys
+import uuid
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +13,7 @@ from agt.pipeline.errors import UserError
 from agt.pipeline.machine import gpu_count, usable_cores
 from agt.workflow.liveness import announce
 from agt.workflow.plan import Planner
-from agt.workflow.tickets import Run
+from agt.workflow.tickets import PLAN_VARIABLE, Run
 
 PYTHON = shlex.quote(sys.executable).replace("{", "{{").replace("}", "}}")
 # -P keeps a train.py or an agt.py in the user's folder from being imported.
@@ -30,6 +31,7 @@ class Wiring:
         self.cores = usable_cores()
         if self.planning:
             self.alive = announce()
+            os.environ[PLAN_VARIABLE] = uuid.uuid4().hex
             if workflow.non_local_exec is False and (asked := workflow.resource_settings.cores):
                 self.cores = usable_cores(asked)
                 workflow.register_resource("_cores", self.cores)
@@ -40,7 +42,7 @@ class Wiring:
             if self.planning:
                 try:
                     self.planner.require(run, stage)
-                except UserError as error:
+                except (UserError, OSError) as error:
                     sys.exit(str(error))  # any exception would be shown with a traceback
             return str(run.ticket(stage))
 

@@ -33,7 +33,7 @@ def read_activitynet(path: Path, document: dict[str, Any], problems: Problems) -
             labelled.add(split)
     # THUMOS14 trains on its "validation" videos; ActivityNet tests on them, its own being secret.
     if "validation" in labelled and len(labelled) == 2:
-        role = "train" if "test" in labelled else "test"
+        role = found.validation_as = "train" if "test" in labelled else "test"
         problems.notes.append(f"{path} has no {role} labels, so its validation videos serve")
         found.videos = [
             replace(one, split=role) if one.split == "validation" else one

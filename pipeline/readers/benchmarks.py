@@ -19,7 +19,7 @@ def label_files(folder: Path, pattern: str) -> Iterator[Path]:
     """Matching files at any depth, without a walk through the videos and features."""
     for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = sorted(set(folders) - {"videos", "features", "__MACOSX"})
-        visible = (name for name in sorted(names) if not name.startswith("."))
+        visible = (name for name in sorted(names) if not name.startswith((".", "~$")))
         yield from (Path(parent, name) for name in visible if fnmatch(name, pattern))
 
 

@@ -20,13 +20,14 @@ HEADER_SEARCH = 50  # rows
 UNITS = {
     "s": "s sec secs second seconds",
     "ms": "ms msec millis millisecond milliseconds",
-    "min": "min mins minute minutes",
+    "min": "m mm min mins minute minutes",
+    "h": "h hh hr hours",
     "frames": "frame frames",
 }
 UNIT_WORDS = {word: unit for unit, words in UNITS.items() for word in words.split()}
 PADDING = " \t\r\n\x00\xa0\u200b\u3000\ufeff"
 TOTALS = {"total", "totals", "sum", "grand total"}
-FILLER_WORDS = {"in", "hh", "mm", "ss", "mmm", "sss", "h", "m"}
+FILLER_WORDS = {"in", "ss", "mmm", "sss"}
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,9 @@ def _heading(cell: str) -> tuple[str, str | None]:
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell).lower())
     units = [UNIT_WORDS[word] for word in words if word in UNIT_WORDS]
     name = "".join(word for word in words if word not in UNIT_WORDS and word not in FILLER_WORDS)
-    return name, units[-1] if units and "ss" not in words else None
+    if units[-2:] == ["h", "min"] and "ss" not in words:
+        return name, "hours and minutes"  # 1:30 would be taken for a minute and a half
+    return name, units[0] if len(set(units)) == 1 and "ss" not in words else None
 
 
 def _places(heading: list[str], names: Mapping[str, str]) -> dict[str, list[int]]:
@@ -150,7 +153,7 @@ def _below_header(
             row = row + [""] * (width - len(row))
         if row != heading and "".join(row).strip():  # joined files repeat the header
             numbers.append(number)
-            kept.append(row)
+            kept.append(tuple(row))  # which, unlike a list, the garbage collector soon ignores
             if number > TABLE_ROWS:
                 raise UserError(f"it has more rows than the limit of {TABLE_ROWS:,}")
     wanted = [found[0] for found in places.values()]
@@ -165,10 +168,9 @@ def _below_header(
         if any(row[other] != row[place] for other in others for row in kept):
             raise UserError(f"two columns are headed {heading[place]!r}; rename one")
         cells = [row[place] for row in kept]
-        tidied = {cell: tidy(cell) for cell in set(cells)}
-        columns[column] = [tidied[cell] for cell in cells]
-        if delimiter and (broken := [cell for cell in tidied if "\n" in cell.strip()]):
-            row_number = numbers[cells.index(broken[0])]
+        columns[column] = cells = list(map(tidy, cells))
+        if delimiter and "\n" in "".join(cells):
+            row_number = next(n for n, cell in zip(numbers, cells, strict=True) if "\n" in cell)
             raise UserError(f"row {row_number} runs over several lines; is a quote left open?")
     units = {column: _heading(heading[found[0]])[1] for column, found in places.items()}
     return Table(path, columns, units, numbers, delimiter)

@@ -19,7 +19,7 @@ def read_elan(path: Path, settings: Labels, problems: Problems) -> LabelSet:
     tiers = {tier.get("TIER_ID", ""): tier for tier in root.iter("TIER")}
     filled = [name for name, tier in tiers.items() if len(tier)]
     wanted = settings.tiers or (filled if len(filled) == 1 else ())
-    if not set(wanted) & set(tiers):
+    if filled and not set(wanted) & set(tiers):
         raise UserError(
             "name the tiers that hold your labels in config.yaml, as `labels: {tiers: [NAME]}`. "
             f"Those with annotations are: {', '.join(filled)}"

@@ -32,11 +32,13 @@ class LabelSet:
     labels: list[Label] = field(default_factory=list)
     videos: list[Listed] = field(default_factory=list)
     published: bool = False  # a benchmark's labels, whose flaws are counted and never fatal
+    validation_as: str | None = None  # the split that the file's validation videos became
 
     def extend(self, other: "LabelSet") -> None:
         self.labels += other.labels
         self.videos += other.videos
         self.published |= other.published
+        self.validation_as = self.validation_as or other.validation_as
 
 
 SPLITS = {

@@ -10,7 +10,7 @@ from agt.pipeline.errors import UserError
 from agt.pipeline.problems import Problems
 from agt.pipeline.readers.cells import Table
 
-SECONDS = {None: 1.0, "s": 1.0, "ms": 0.001, "min": 60.0}
+SECONDS = {None: 1.0, "s": 1.0, "ms": 0.001, "min": 60.0, "h": 3600.0}
 CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d*)?)")
 GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 SPACING = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}\b)|\s*(?:s|secs?|seconds?)$|^'")
@@ -25,10 +25,10 @@ def read_numbers(
     `unit` is that of plain numbers under a heading that names none.
     """
     names = [name for name in names if name in table.columns]
-    scales = {}
-    for name in names:
-        if table.units[name] == "frames":
-            raise UserError(f"its {name} column is in frames. Divide by the frame rate: seconds")
+    scales = {"fps": 1.0}
+    for name in set(names) - {"fps"}:
+        if table.units[name] not in SECONDS:
+            raise UserError(f"its {name} column is in {table.units[name]}. Convert it to seconds")
         scales[name] = SECONDS[table.units[name] or unit]
     with suppress(ValueError):  # the usual file, at NumPy's speed
         plain = {name: np.array(table.columns[name], float) * scales[name] for name in names}

@@ -30,7 +30,7 @@ LABEL_COLUMNS = SEGMENT_COLUMNS | {
 }
 LIST_COLUMNS = {
     "video": f"{VIDEO} name id",
-    "split": "split subset set partition",
+    "split": "split splits subset set partition traintest trainvaltest testtrain datasplit",
     "group": "group groupid",
     "duration": "duration length",
     "fps": "fps framerate rate",

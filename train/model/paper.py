@@ -59,7 +59,8 @@ class PaperModel(nn.Module):
         step = cast(Block, block).among.step
         edges = step.message.edges(before + self.queries) if step and not self.training else None
         logits = self.classify(state).float()
-        place, length = self.locate(state).float().sigmoid().unbind(-1)
+        with torch.autocast(state.device.type, enabled=False):  # bfloat16 is too coarse for times
+            place, length = self.locate(state.float()).sigmoid().unbind(-1)
         start = place * (1 - length)  # so that 0 <= start <= end <= 1, with no dead gradient
         segments = torch.stack([start, start + length], -1)
         scores = logits.softmax(-1)[..., :-1]

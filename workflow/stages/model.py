@@ -10,7 +10,8 @@ import pandas as pd
 import torch
 from torch import distributed, nn
 
-from agt.eval.scoring import best_threshold, score_detections
+from agt.eval.scoring import score_detections
+from agt.eval.threshold import best_threshold
 from agt.pipeline.config import flattened
 from agt.pipeline.detections import write_csv
 from agt.pipeline.errors import UserError
@@ -53,7 +54,7 @@ def _train(device: torch.device, job: Job) -> None:
         raise UserError(f"compute.train_processes must divide train.batch_size, {plan.batch_size}.")
     data = examples(videos, labels, plan.labels)
     training = Training(data, plan, settings.train.seed, run.work / "resume.pt", key)
-    loaders = min(job.cores - 1, 4) if device.type == "cuda" else 0
+    loaders = min(torch.get_num_threads() - 1, 4) if device.type == "cuda" else 0
     if distributed.is_initialized() and distributed.get_rank():
         fit(training, device, loaders)
         return

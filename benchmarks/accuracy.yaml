@@ -1,0 +1,11 @@
+# The experiments behind the tables in docs/model.md. Append this to a dataset's config.yaml.
+experiments:
+  seeds:
+    sweep: {train.seed: [0, 1, 2]}
+  single: {model.members: 1}
+  proposals: {model.members: 1, model.decoder_layers: 0}
+  plain: {model.members: 1, model.graph: false}
+  small-paper: # give it train.steps to match the time of `single`
+    recipe: paper
+    model: {width: 96, encoder_layers: 2, decoder_layers: 2, queries: 100}
+    train.lr: 0.0005

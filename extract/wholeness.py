@@ -1,0 +1,68 @@
+"""Noticing that part of a video file is missing, which FFmpeg often passes over in silence."""
+
+import av
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from agt.pipeline.containers import has_reliable_clock
+from agt.pipeline.errors import UserError
+
+MISSING = 0.25  # seconds that may be absent from the end
+DAMAGED = 1.0  # seconds that may be lost inside; the frame before stands in for them
+UNREAD = 4096  # bytes between packets that the container's own structure can explain
+
+
+class Wholeness:
+    """Shown every packet of every stream, and asked at the end."""
+
+    def __init__(self, container: InputContainer, stream: VideoStream) -> None:
+        self.container, self.stream = container, stream
+        self.format = container.format.name
+        self.reached = 0.0  # the end of the latest packet, on the file's own clock
+        self.read_to = 0  # likewise, in bytes
+        self.lost = 0.0  # seconds
+        self.other_seconds: set[int] = set()  # in which a stream other than the picture has data
+
+    def see(self, packet: av.Packet) -> None:
+        if packet.pts is not None and packet.time_base:
+            start = float(packet.pts * packet.time_base)
+            skipped = self.read_to and (packet.pos or 0) - self.read_to > UNREAD
+            if skipped and "matroska" in self.format:  # it skips to the next sound cluster
+                self.lost += max(start - self.reached, 0)
+            self.reached = max(
+                self.reached, start + float((packet.duration or 0) * packet.time_base)
+            )
+            if packet.stream.index != self.stream.index:
+                self.other_seconds.add(int(start))
+        self.read_to = max(self.read_to, (packet.pos or 0) + packet.size)
+
+    def require(self, end: float, last_frame: float) -> None:
+        """`end` is when the picture ends, and `last_frame` how long its last frame lasts."""
+        if self.lost > DAMAGED:
+            raise UserError(f"it is damaged: {self.lost:.1f} s of it cannot be decoded")
+        size = self.container.size
+        if self.format == "mpegts" and size - self.read_to > max(8 * UNREAD, size / 20):
+            raise UserError(
+                "its last part is damaged, or is another recording with other streams. Keep "
+                "each recording in a file of its own"
+            )
+        if has_reliable_clock(self.container):
+            promised, found = self._promised(end)
+            if promised - found > max(MISSING, 2 * last_frame):
+                raise UserError(
+                    f"it is truncated: the header promises {promised:.1f} s and it ends at "
+                    f"{found:.1f} s. Copy it again, or keep what is there with "
+                    "`ffmpeg -i IN -c copy OUT`"
+                )
+
+    def _promised(self, end: float) -> tuple[float, float]:
+        """The header's length, and what to compare with it."""
+        stream, tick = self.stream, float(self.stream.time_base or 0)
+        origin = (self.container.start_time or 0) / av.time_base
+        if self.format == "avi":  # FFmpeg shrinks its duration to fit the file
+            return stream.frames * tick, end
+        # Only MP4 has a duration for the picture alone. Others' may be that of longer sound.
+        found = end if "mp4" in self.format else max(end, self.reached - min(origin, 0))
+        if stream.duration:
+            return ((stream.start_time or 0) + stream.duration) * tick - origin, found
+        return (self.container.duration or 0) / av.time_base, found
