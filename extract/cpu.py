@@ -1,23 +1,20 @@
 """Running a backbone on the CPU, through OpenVINO, one core for each caller."""
 
 import threading
-from pathlib import Path
 
 import numpy as np
 import openvino as ov
 
 from agt.extract.inputs import network_input
-from agt.pipeline.digests import code_digest, digest
+from agt.extract.preparation import converted
 from agt.pipeline.feature_recipe import HOP, FeatureRecipe
-from agt.pipeline.files import whole
-from agt.pipeline.machine import cache_folder
 
 
 class CpuNetwork:
     def __init__(self, recipe: FeatureRecipe, cores: int) -> None:
         self.recipe = recipe
         core = ov.Core()
-        model = core.read_model(_converted(recipe))
+        model = core.read_model(converted(recipe))
         first, stop = (model.get_rt_info([end]).astype(int) for end in ("first", "stop"))
         self.context = range(first - (first - stop) % HOP, stop)
         # A section starts by filling the kept values, so it should be long beside its context.
@@ -76,20 +73,3 @@ class _Stepper:
     def row(self, frames: np.ndarray) -> np.ndarray:
         self.advance(self.step, frames)
         return self.step.get_tensor("row").data.copy()
-
-
-def _converted(recipe: FeatureRecipe) -> Path:
-    """The recipe's graph in the cache, built if this is its first use."""
-    key = digest(recipe.plain(), code_digest("extract/*.py"), ov.__version__)
-    path = cache_folder() / "networks" / f"{key}.xml"
-    if not path.exists():
-        from agt.extract.conversion import step_model  # imports torch
-
-        model = step_model(recipe)
-        with whole(path) as graph, whole(path.with_suffix(".bin")) as weights:
-            # OpenVINO insists on these endings.
-            xml, binary = graph.with_suffix(".xml"), weights.with_suffix(".bin")
-            ov.serialize(model, xml, binary)
-            xml.replace(graph)
-            binary.replace(weights)
-    return path

@@ -46,7 +46,7 @@ class Extractor:
     def __init__(self, networks: dict[str, Network], cores: int) -> None:
         self.networks, self.cores = networks, cores
         self.permits = threading.Semaphore(cores)
-        self.room = threading.Semaphore(cores + 2)  # sections decoded and not yet finished
+        self.room = threading.Semaphore(cores + 1)  # sections decoded and not yet finished
         self.workers = ThreadPoolExecutor(cores)
         self.stopping = False
 

@@ -1,20 +1,18 @@
 """The extraction stage: bring folders of shards up to date with a list of videos."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
+from agt.extract.cpu import CpuNetwork
 from agt.extract.extractor import Extractor, Network, Task
+from agt.extract.preparation import calibrated
 from agt.pipeline.containers import read_header
 from agt.pipeline.errors import UserError
 from agt.pipeline.feature_recipe import FeatureRecipe
-from agt.pipeline.files import read_json, write_json
 from agt.pipeline.machine import claim_gpus, gpu_count
 from agt.pipeline.progress import advance, progress
-from agt.pipeline.shards import read_info
-from agt.pipeline.store import CALIBRATION, set_aside_replaced, shard_name
+from agt.pipeline.store import set_aside_replaced, shard_name
 
 
 class UnreadableVideos(UserError):
@@ -50,7 +48,7 @@ def extract_videos(
     if not tasks:
         return
     networks = {
-        recipe.stream: _network(_calibrated(recipe, folder, calibrate_on, cores), cores, device)
+        recipe.stream: _network(calibrated(recipe, folder, calibrate_on, cores), cores, device)
         for recipe, folder in streams
         if any(recipe.stream in task.shards for task in tasks)
     }
@@ -64,25 +62,6 @@ def extract_videos(
         )
 
 
-def _calibrated(
-    recipe: FeatureRecipe, folder: Path, videos: list[Path], cores: int
-) -> FeatureRecipe:
-    """int8 is calibrated once for a folder, and every later video gets the same calibration."""
-    if recipe.precision != "int8" or recipe.calibration:
-        return recipe
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".calibration.lock"):
-        if not (folder / CALIBRATION).exists():
-            if shard := next(folder.glob("*.parquet"), None):
-                calibration = read_info(shard).recipe["calibration"]
-            else:
-                from agt.extract.calibration import calibrate
-
-                calibration = calibrate(recipe, videos, cores)
-            write_json(folder / CALIBRATION, calibration)
-    return replace(recipe, calibration=read_json(folder / CALIBRATION))
-
-
 def _network(recipe: FeatureRecipe, cores: int, device: str) -> Network:
     if recipe.precision != "int8" and (device == "cuda" or (device == "auto" and gpu_count())):
         import torch
@@ -93,8 +72,6 @@ def _network(recipe: FeatureRecipe, cores: int, device: str) -> Network:
             return TorchNetwork(recipe, torch.device("cuda", card))
     if recipe.precision == "bfloat16":
         raise UserError("features.precision: bfloat16 needs a GPU. Use float32 or int8 on a CPU.")
-    from agt.extract.cpu import CpuNetwork
-
     return CpuNetwork(recipe, cores)
 
 

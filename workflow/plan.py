@@ -23,6 +23,7 @@ class Planner:
         self.overrides = overrides
         self.data: dict[str, tuple[ShardPlan, dict[str, list[str]]]] = {}
         self.markers: dict[str, dict[str, list[str]]] = {}
+        self.due: set[tuple[str, str]] = set()  # the runs' stages that are out of date
         self.score_keys: dict[str, str] = {}
 
     def require(self, run: Run, stage: str) -> None:
@@ -56,8 +57,10 @@ class Planner:
         ) -> None:
             """`given` is handed to the job; it, `depends` and the stages before make the key."""
             before = {earlier: keys[earlier] for earlier in after}
-            keys[name] = digest([keys[one] for one in after if one != "prepare"], depends, given)
-            issue(run, name, keys[name], {"settings": plain, "after": before} | given, again)
+            keys[name] = digest(before, depends, given)
+            again = again or any((run.name, earlier) in self.due for earlier in after)
+            if issue(run, name, keys[name], {"settings": plain, "after": before} | given, again):
+                self.due.add((run.name, name))
 
         labels = {split: _label_digest(dataset, split) for split in ("train", "validation", "test")}
         files = {split: shards.shards(dataset.split(split)) for split in labels}
@@ -67,21 +70,21 @@ class Planner:
         stage("features", [], folders=list(map(str, shards.folders)), again=any(markers.values()))
         stage(
             "train",
-            ["prepare"],
+            [],
             stage_code("train"),
             {name: plain[name] for name in TRAINING_SETTINGS},
             (labels["train"], labels["validation"]),
             again=bool(markers["train"]),
             **trained_on,
         )
-        stage("package", ["prepare", "train"], stage_code("detect"), plain["detect"], **trained_on)
+        stage("package", ["train"], stage_code("detect"), plain["detect"], **trained_on)
         stage("detect", ["package"], again=bool(markers["test"]), test=files["test"])
         tested: dict[str, Any] = {
             "test": files["test"],
             "durations": {v.name: v.duration for v in test},
         }
         scoring = stage_code("score"), plain["score"], labels["test"]
-        stage("score", ["prepare", "detect"], scoring, **tested)
+        stage("score", ["detect"], scoring, **tested)
         links = {video.name: str(video.file) for video in test if video.file}
         stage("report", ["score"], stage_code("report"), links=links, **tested)
         stage("submission", ["detect"], stage_code("submission"), settings.preset, **tested)

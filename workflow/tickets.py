@@ -91,12 +91,14 @@ def own_copy(ticket: Path) -> Path:
     return ticket.with_suffix(f".{os.environ.get(PLAN_VARIABLE)}.json")
 
 
-def issue(run: Run, job: str, key: str, details: dict[str, Any], again: bool = False) -> None:
-    """Write a job's ticket. `again` has it run even though it has a receipt."""
+def issue(run: Run, job: str, key: str, details: dict[str, Any], again: bool = False) -> bool:
+    """Write a job's ticket, and say if it is due. With `again` it is, even with a receipt."""
     # Snakemake passes over a newer input with the old checksum, hence the time in the text.
     ticket = {"run": run.name, "job": job, "key": key, "issued": time.time()}
     write_json(run.ticket(job), ticket | details)
     copy = Path(shutil.copyfile(run.ticket(job), own_copy(run.ticket(job))))
     atexit.register(copy.absolute().unlink, missing_ok=True)
-    if run.is_done(job, key) and not again:
+    due = again or not run.is_done(job, key)
+    if not due:
         os.utime(run.ticket(job), (0, 0))
+    return due

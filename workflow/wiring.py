@@ -48,6 +48,17 @@ class Wiring:
 
         return path
 
+    def check_before(self, stage: str) -> Rule:
+        """Only a stage that has to run waits for the check, so the check alone sets off none.
+
+        `ancient` cannot do this: Snakemake then overlooks the stage's other reasons to run.
+        """
+        return lambda wildcards: (
+            [str(Run(wildcards.run).folder / "check.txt")]
+            if (wildcards.run, stage) in self.planner.due
+            else []
+        )
+
     def extractions(self, *splits: str) -> Rule:
         return lambda wildcards: [
             marker for split in splits for marker in self.planner.pending(wildcards.run, split)

@@ -1,0 +1,68 @@
+"""The once-only work that needs torch: calibrating a network and converting it.
+
+It runs in a process of its own, which gives its gigabyte back before extraction starts.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import openvino as ov
+from filelock import FileLock
+from loky import get_reusable_executor
+
+from agt.pipeline.digests import code_digest, digest
+from agt.pipeline.feature_recipe import FeatureRecipe
+from agt.pipeline.files import read_json, whole, write_json
+from agt.pipeline.machine import cache_folder
+from agt.pipeline.shards import read_info
+from agt.pipeline.store import CALIBRATION
+
+
+def calibrated(
+    recipe: FeatureRecipe, folder: Path, videos: list[Path], cores: int
+) -> FeatureRecipe:
+    """int8 is calibrated once for a folder, and every later video gets the same calibration."""
+    if recipe.precision != "int8" or recipe.calibration:
+        return recipe
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".calibration.lock"):
+        if not (folder / CALIBRATION).exists():
+            if shard := next(folder.glob("*.parquet"), None):
+                calibration = read_info(shard).recipe["calibration"]
+            else:
+                calibration = _apart(_calibrate, recipe, [v.absolute() for v in videos], cores)
+            write_json(folder / CALIBRATION, calibration)
+    return replace(recipe, calibration=read_json(folder / CALIBRATION))
+
+
+def converted(recipe: FeatureRecipe) -> Path:
+    """The recipe's graph in the cache, built if this is its first use."""
+    key = digest(recipe.plain(), code_digest("extract/*.py"), ov.__version__)
+    path = cache_folder().absolute() / "networks" / f"{key}.xml"
+    if not path.exists():
+        _apart(_convert, recipe, path)
+    return path
+
+
+def _apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    # Unlike multiprocessing, loky does not run the user's script again in the new process.
+    return get_reusable_executor(1, timeout=10).submit(function, *arguments).result()
+
+
+def _calibrate(recipe: FeatureRecipe, videos: list[Path], cores: int) -> dict[str, float]:
+    from agt.extract.calibration import calibrate
+
+    return calibrate(recipe, videos, cores)
+
+
+def _convert(recipe: FeatureRecipe, path: Path) -> None:
+    from agt.extract.conversion import step_model
+
+    model = step_model(recipe)
+    with whole(path) as graph, whole(path.with_suffix(".bin")) as weights:
+        xml, binary = graph.with_suffix(".xml"), weights.with_suffix(".bin")  # OpenVINO insists
+        ov.serialize(model, xml, binary)
+        xml.replace(graph)
+        binary.replace(weights)
