@@ -40,7 +40,7 @@ class Wholeness:
         """`end` is when the picture ends, and `last_frame` how long its last frame lasts."""
         if self.lost > DAMAGED:
             raise UserError(f"it is damaged: {self.lost:.1f} s of it cannot be decoded")
-        size = self.container.size
+        size = self.container.size or 0
         if self.format == "mpegts" and size - self.read_to > max(8 * UNREAD, size / 20):
             raise UserError(
                 "its last part is damaged, or is another recording with other streams. Keep "

@@ -11,12 +11,12 @@ import pandas as pd
 
 from agt.pipeline.detections import write_csv
 
-SIZE, FPS, SECONDS = 128, 15, 32
+SIZE, FPS, SECONDS = 128, 15, 24
 VIDEOS = {"train": 12, "test": 4}
 # A ball above and a box below act independently, so their actions overlap. Each rests in view
 # between actions, and the ball's two differ in nothing but their motion.
 ACTIONS = (("ball rolls", "ball bounces"), ("box pulses", "box glows"))
-CONFIG = "features:\n  weights: imagenet\n  size: 64\n"
+CONFIG = "features: {weights: imagenet, size: 64}\nmodel: {members: 1}\n"
 
 Event = tuple[float, float, str]
 
