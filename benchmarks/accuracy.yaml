@@ -3,7 +3,6 @@ experiments:
   seeds:
     sweep: {train.seed: [0, 1, 2]}
   single: {model.members: 1}
-  proposals: {model.members: 1, model.decoder_layers: 0}
   plain: {model.members: 1, model.graph: false}
   small-paper: # give it train.steps to match the time of `single`
     recipe: paper

@@ -20,6 +20,7 @@ from agt.pipeline.files import whole
 
 DATABASE = "mlflow.db"
 RETRY_SECONDS = 300  # after a failure, before the server is tried again
+TRAINING_VIEW = {"mlflow.experimentKind": "custom_model_development"}  # the UI opens on its runs
 
 log = logging.getLogger("agt")
 
@@ -123,7 +124,7 @@ class Tracker:
     def _experiment(self, name: str) -> str:
         found = self.client.get_experiment_by_name(name)
         if found is None:
-            return self.client.create_experiment(name)
+            return self.client.create_experiment(name, tags=TRAINING_VIEW)
         # A deleted experiment keeps its name, and restoring it would bring its runs back.
         return (
             found.experiment_id
