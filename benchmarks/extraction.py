@@ -51,11 +51,12 @@ def plain_loop(weights: Path, video: Path, device: str) -> tuple[np.ndarray, flo
     clip = torch.from_numpy(network_input(pictures, recipe)).permute(3, 0, 1, 2)[None].to(device)
     chunks = [clip[:, :, 4 * row : 4 * row + 8].contiguous() for row in range(PLAIN_ROWS)]
     torch.set_num_threads(1)
+    clock = time.process_time if device == "cpu" else time.perf_counter
     with torch.inference_mode():
         network(chunks[0]).cpu()
-        started = time.perf_counter()
+        started = clock()
         rows = [network(chunk).mean((2, 3, 4))[0].cpu().numpy() for chunk in chunks]
-    return np.stack(rows), (time.perf_counter() - started) / PLAIN_ROWS
+    return np.stack(rows), (clock() - started) / PLAIN_ROWS
 
 
 def compare(

@@ -4,3 +4,4 @@ max-inventory-time: 0 # tickets are written during planning, so folder listings 
 rerun-incomplete: true
 keep-going: true
 scheduler: greedy
+quiet: [host] # without the banner, so that a message about the data stands out
