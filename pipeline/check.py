@@ -11,7 +11,7 @@ from agt.pipeline.settings import Settings
 
 SPLITS = ("train", "validation", "test")
 # Seconds for a row of one stream at size 224, on a core like that of docs/performance.md.
-ROW_SECONDS = {"float32": 0.55, "int8": 0.3, "bfloat16": 0.005}
+ROW_SECONDS = {"float32": 0.6, "int8": 0.3, "bfloat16": 0.005}
 WIDTHS = {"i3d_r50": 2048, "inception_i3d": 1024}
 
 
