@@ -25,4 +25,4 @@ lint: $(INSTALLED)
 	cd .venv/typed && ../bin/mypy --config-file ../../pyproject.toml --package agt
 
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --max-worker-restart 0

@@ -9,6 +9,10 @@ from agt.extract.inputs import network_input
 from agt.extract.preparation import converted
 from agt.pipeline.feature_recipe import HOP, FeatureRecipe
 
+# OpenVINO's bindings let go of the GIL while they set up C++ statics, so two threads that make
+# their first call together deadlock. Only the waiting, which is all of the time, is outside this.
+_calling = threading.Lock()
+
 
 class CpuNetwork:
     def __init__(self, recipe: FeatureRecipe, cores: int) -> None:
@@ -23,6 +27,7 @@ class CpuNetwork:
             "NUM_STREAMS": cores,
             "INFERENCE_NUM_THREADS": cores,
             "ENABLE_CPU_PINNING": False,
+            "ENABLE_HYPER_THREADING": True,  # `cores` counts them, and OpenVINO would not
             "INFERENCE_PRECISION_HINT": "f32",  # or newer processors would use bfloat16
         }
         self.step = self.warm_up = core.compile_model(model, "CPU", options)
@@ -34,7 +39,8 @@ class CpuNetwork:
     def rows(self, frames: list[np.ndarray]) -> np.ndarray:
         """Features (rows, width) for frames that cover each row's context."""
         if not hasattr(self.local, "stepper"):
-            self.local.stepper = _Stepper(self.step, self.warm_up)
+            with _calling:
+                self.local.stepper = _Stepper(self.step, self.warm_up)
         rows = []
         for stop in range(HOP, len(frames) + 1, HOP):
             newest = network_input(frames[stop - HOP : stop], self.recipe)
@@ -61,15 +67,17 @@ class _Stepper:
             self.kept.append((port.any_name, ring, int(age)))
 
     def advance(self, request: ov.InferRequest, frames: np.ndarray) -> None:
-        for name, ring in self.rings.items():
-            ring.insert(0, ring.pop())
-            request.set_tensor(name, ring[0])
-        for name, ring, age in self.kept:
-            request.set_tensor(name, ring[age])
-        request.set_tensor("frames", ov.Tensor(frames, shared_memory=True))
-        request.start_async()
+        with _calling:
+            for name, ring in self.rings.items():
+                ring.insert(0, ring.pop())
+                request.set_tensor(name, ring[0])
+            for name, ring, age in self.kept:
+                request.set_tensor(name, ring[age])
+            request.set_tensor("frames", ov.Tensor(frames, shared_memory=True))
+            request.start_async()
         request.wait()
 
     def row(self, frames: np.ndarray) -> np.ndarray:
         self.advance(self.step, frames)
-        return self.step.get_tensor("row").data.copy()
+        with _calling:
+            return self.step.get_tensor("row").data.copy()

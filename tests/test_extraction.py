@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -190,3 +192,32 @@ def test_the_gpu_agrees_with_the_cpu(weights, precision):
     card = TorchNetwork(replace(recipe, precision=precision), torch.device("cuda"))
     pictures = drifting(20, SIZE)
     assert cosines(card.rows(pictures), CpuNetwork(recipe, 1).rows(pictures)).min() > 0.999
+
+
+FIRST_CALLS = """
+import contextlib, sys, threading, numpy as np
+from concurrent.futures import ThreadPoolExecutor
+from agt.extract import cpu
+from agt.pipeline.feature_recipe import feature_recipes
+from agt.pipeline.settings import Features
+
+network = cpu.CpuNetwork(feature_recipes(Features(weights="imagenet", size=32))[0], 2)
+together = threading.Barrier(8, timeout=1)
+sys.setswitchinterval(1e-6)
+
+def in_step(frame, event, _):
+    if frame.f_code.co_filename == cpu.__file__:
+        with contextlib.suppress(threading.BrokenBarrierError):
+            together.wait()
+        return in_step
+
+def first_call(_):
+    sys.settrace(in_step)
+    return network.rows([np.zeros((32, 32, 3), np.uint8)] * 8).tobytes()
+
+print(len(set(ThreadPoolExecutor(8).map(first_call, range(8)))))
+"""
+
+
+def test_threads_that_first_call_openvino_together_do_not_deadlock():
+    assert subprocess.check_output([sys.executable, "-P", "-c", FIRST_CALLS], timeout=120) == b"1\n"
