@@ -19,6 +19,7 @@ for run in map(Run, sys.argv[1:]):
     for member in detector.model.members:
         member.decoder = nn.ModuleList()
     found = detector.detect_all(open_videos(read_json(run.ticket("detect"))["test"]), quiet=True)
-    alone = agt.score(run.data, found, settings={"score.bootstrap": 0}).attrs["average_mAP"]
+    settings = read_json(run.ticket("score"))["settings"]
+    alone = agt.score(run.data, found, settings=settings).attrs["average_mAP"]
     whole = read_json(run.folder / "map.json")["average_mAP"]
     print(f"{run.name}: proposals {100 * alone:.1f}, decoder {100 * whole:.1f}", flush=True)

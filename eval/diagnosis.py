@@ -11,9 +11,9 @@ import pandas as pd
 from agt.eval.matching import match_by_score, overlapping
 from agt.eval.precision import mean_average_precision
 from agt.eval.protocols import best_first, rank_segments
+from agt.eval.threshold import OVERLAP
 from agt.pipeline.detections import is_event
 
-OVERLAP = 0.5  # the tIoU at which errors are judged
 TOUCHING = 0.1
 FALSE_KINDS = ("duplicate", "wrong label", "wrong times", "wrong label and times", "background")
 MISS_KINDS = ("score too low", "wrong times", "wrong label", "not noticed")

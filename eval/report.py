@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from agt.eval.diagnosis import OVERLAP, class_table, duration_table, error_table, judged, miss_kinds
+from agt.eval.diagnosis import class_table, duration_table, error_table, judged, miss_kinds
 from agt.eval.protocols import epic_task
+from agt.eval.scoring import class_averages
+from agt.eval.threshold import OVERLAP
 from agt.pipeline.files import write_text
 
 PAGE = Path(__file__).with_name("page")
@@ -38,11 +40,7 @@ def write_report(
     keys = classes.index.to_series()
     if scores["protocol"] == "epic100":
         keys = epic_task(pd.DataFrame({"label": keys}), "action")["label"]
-    averaged = [f"{overlap:g}" for overlap in scores["average_over"]]
-    precision = {
-        label: np.mean([ap[t] for t in averaged]) for label, ap in scores["per_class"].items()
-    }
-    classes["ap"] = keys.map(precision)
+    classes["ap"] = keys.map(class_averages(scores))
     events = ranked[ranked["event"]].groupby("video").head(TIMELINE_EVENTS)
     found = _by_video(events, ["start", "end", "label", "kind", "score"])
     true = _by_video(actions.assign(kind=missed), ["start", "end", "label", "kind"])

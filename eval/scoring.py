@@ -111,32 +111,10 @@ def average_recall(
     return recalls
 
 
-def compare(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
-    """The second result's average mAP less the first's, resampling by resampling."""
-    alike = ("protocol", "average_over", "videos", "instances", "test_set")
-    if differing := [key for key in alike if first.get(key) != second.get(key)]:
-        raise UserError(f"The two results cannot be compared: they differ in {differing[0]}.")
-    before, after = (np.array(result.get("resampled", [])) for result in (first, second))
-    if not len(before) or len(before) != len(after):
-        raise UserError("To be compared, results need the same score.bootstrap, above 0.")
-    low, high = interval(after - before)
-    difference = second["average_mAP"] - first["average_mAP"]
-    return {"difference": difference, "interval": [low, high], "differ": low > 0 or high < 0}
-
-
-def describe(result: dict[str, Any]) -> str:
-    """A result in a few lines, in percent."""
-    averaged = result["average_over"]
-    spread = result.get("interval", {}).get("average")
-    lines = [
-        "tIoU " + "".join(f"{overlap:>7}" for overlap in result["mAP"]),
-        "mAP  " + "".join(f"{100 * value:>7.2f}" for value in result["mAP"].values()),
-        f"Average mAP, {min(averaged):g} to {max(averaged):g}: {100 * result['average_mAP']:.2f}"
-        + (f" (95% interval {100 * spread[0]:.1f} to {100 * spread[1]:.1f})" if spread else ""),
-    ]
-    for task, scores in result.get("tasks", {}).items():
-        lines.append(f"Average mAP of the {task}s: {100 * scores['average_mAP']:.2f}")
-    if "frame_mAP" in result:
-        lines.append(f"Per-frame mAP: {100 * result['frame_mAP']:.2f}")
-    counts = f"{result['videos']:,} videos, {result['instances']:,} instances"
-    return "\n".join([*lines, f"{counts}, protocol {result['protocol']}"])
+def class_averages(result: dict[str, Any]) -> dict[str, float]:
+    """Each class's AP, over the thresholds that `average_mAP` covers."""
+    names = [f"{threshold:g}" for threshold in result["average_over"]]
+    return {
+        label: float(np.mean([precisions[name] for name in names]))
+        for label, precisions in result["per_class"].items()
+    }

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from agt.eval.comparison import Results, compare, mean_of
 from agt.eval.scoring import interval
+from agt.pipeline.errors import UserError
 
 Member = tuple[dict[str, Any], dict[str, Any]]  # the settings that the sweep varies, and map.json
 
@@ -20,21 +21,26 @@ def sweep_table(members: Sequence[Member]) -> pd.DataFrame:
     groups = defaultdict(list)
     for varied, scores in members:
         groups[tuple(str(varied.get(key, "default")) for key in keys)].append(scores)
-    rows, first = [], None
+    rows, first = [], next(iter(groups.values()))
     for values, group in groups.items():
         averages = pd.Series([100 * scores["average_mAP"] for scores in group])
         row: dict[str, Any] = dict(zip(keys, values, strict=True))
         row |= {"seeds": len(group), "average_mAP": averages.mean(), "spread": averages.std()}
         by_threshold = pd.DataFrame([scores["mAP"] for scores in group])
         row |= (100 * by_threshold.mean()).add_prefix("mAP_").to_dict()
-        if all("resampled" in scores for _, scores in members):
-            samples = 100 * np.mean([scores["resampled"] for scores in group], 0)
-            first = samples if first is None else first
-            low, high = interval(samples - first)
-            row |= dict(zip(("low", "high"), interval(samples), strict=True))
-            row["against_first"] = "better" if low > 0 else "worse" if high < 0 else "not different"
+        if all("resampled" in scores for scores in group):
+            row["low"], row["high"] = interval(100 * mean_of(group, "resampled"))
+            row["against_first"] = _verdict(first, group)
         rows.append(row)
     return pd.DataFrame(rows).round(2)
+
+
+def _verdict(first: Results, other: Results) -> str:
+    try:
+        low, high = compare(first, other)["interval"]
+    except UserError:
+        return "not comparable"
+    return "better" if low > 0 else "worse" if high < 0 else "not different"
 
 
 def markdown(table: pd.DataFrame) -> str:

@@ -6,12 +6,14 @@ import pandas as pd
 from agt.eval.matching import match_by_score, overlapping
 from agt.eval.protocols import best_first
 
+OVERLAP = 0.5  # the tIoU at which an event is right or wrong
 
-def best_threshold(detections: pd.DataFrame, labels: pd.DataFrame, overlap: float = 0.5) -> float:
+
+def best_threshold(detections: pd.DataFrame, labels: pd.DataFrame) -> float:
     """The score that gives the best F1, half-way to the next detection's."""
     ranked, actions = best_first(detections), labels[~labels["ignore"]]
     pairs = overlapping(ranked, actions, ["video", "label"])
-    hits = match_by_score(pairs, len(ranked), [overlap])[0] >= 0
+    hits = match_by_score(pairs, len(ranked), [OVERLAP])[0] >= 0
     if not hits.any():
         return 0.5
     last = int(np.argmax(hits.cumsum() / (np.arange(1, len(hits) + 1) + len(actions))))

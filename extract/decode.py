@@ -89,7 +89,7 @@ class Decoder:
             codec.skip_frame = "NONREF" if skipping and not needed else "DEFAULT"
             try:
                 frames = codec.decode(packet)
-            except av.InvalidDataError:
+            except (av.InvalidDataError, av.error.PermissionError):  # older decoders return -1
                 # A recording may begin before its first key frame, and that is no damage.
                 self.wholeness.lost += started * self.period
                 continue

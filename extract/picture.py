@@ -6,9 +6,13 @@ from av.sidedata.sidedata import Type
 from av.video.reformatter import Interpolation, VideoReformatter
 
 from agt.extract.hdr import HDR_TRANSFERS, to_sdr
+from agt.pipeline.errors import UserError
 
 SCALING = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 CROP_SHARE = 224 / 256  # of the short side, as the Kinetics networks were tested
+# Colour matrices, by their numbers in H.273. Players show "reserved" as "unspecified", and
+# constant-luminance BT.2020 as the usual kind.
+MATRICES = {3: 2, 10: 9} | {number: number for number in (0, 1, 2, 4, 5, 6, 7, 9)}
 
 
 class Painter:
@@ -21,6 +25,12 @@ class Painter:
 
     def __call__(self, frame: av.VideoFrame) -> np.ndarray:
         """Return uint8 (size, size, 3)."""
+        if frame.colorspace not in MATRICES:
+            raise UserError(
+                f"FFmpeg's scaler cannot convert its colour matrix (number {frame.colorspace} in "
+                "H.273, where 8 is YCgCo). Export it again in BT.709"
+            )
+        frame.colorspace = MATRICES[frame.colorspace]
         width = height = self.size
         if self.fit == "crop":
             shown = frame.width * self.pixel_aspect

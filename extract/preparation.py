@@ -6,6 +6,7 @@ It runs in a process of its own, which gives its gigabyte back before extraction
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import openvino as ov
@@ -39,7 +40,8 @@ def calibrated(
 
 def converted(recipe: FeatureRecipe) -> Path:
     """The recipe's graph in the cache, built if this is its first use."""
-    key = digest(recipe.plain(), code_digest("extract/*.py"), ov.__version__)
+    code = code_digest("extract/*.py", "pipeline/feature_recipe.py")
+    key = digest(recipe.plain(), code, ov.__version__)
     path = cache_folder().absolute() / "networks" / f"{key}.xml"
     if not path.exists():
         _apart(_convert, recipe, path)
@@ -61,8 +63,16 @@ def _convert(recipe: FeatureRecipe, path: Path) -> None:
     from agt.extract.conversion import step_model
 
     model = step_model(recipe)
-    with whole(path) as graph, whole(path.with_suffix(".bin")) as weights:
-        xml, binary = graph.with_suffix(".xml"), weights.with_suffix(".bin")  # OpenVINO insists
-        ov.serialize(model, xml, binary)
+    # The graph appears last, because it is what `converted` looks for.
+    with (
+        whole(path) as graph,
+        whole(path.with_suffix(".bin")) as weights,
+        TemporaryDirectory(prefix=".", dir=path.parent) as folder,
+    ):
+        xml, binary = Path(folder, "a.xml"), Path(folder, "a.bin")  # OpenVINO insists on these
+        try:
+            ov.serialize(model, xml, binary)
+        except RuntimeError:
+            raise OSError(f"Cannot write to {path.parent}. Is its disk full?") from None
         xml.replace(graph)
         binary.replace(weights)

@@ -1,5 +1,9 @@
 """Noticing that part of a video file is missing, which FFmpeg often passes over in silence."""
 
+import struct
+from pathlib import Path
+from uuid import UUID
+
 import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
@@ -10,6 +14,8 @@ from agt.pipeline.errors import UserError
 MISSING = 0.25  # seconds that may be absent from the end
 DAMAGED = 1.0  # seconds that may be lost inside; the frame before stands in for them
 UNREAD = 4096  # bytes between packets that the container's own structure can explain
+ASF_PROPERTIES = UUID("8CABDCA1-A947-11CF-8EE4-00C00C205365").bytes_le
+REMEDY = "Copy it again, or keep what is there with `ffmpeg -i IN -c copy OUT`"
 
 
 class Wholeness:
@@ -20,6 +26,7 @@ class Wholeness:
         self.format = container.format.name
         self.reached = 0.0  # the end of the latest packet, on the file's own clock
         self.read_to = 0  # likewise, in bytes
+        self.picture_to = 0  # likewise, for the picture alone
         self.lost = 0.0  # seconds
         self.other_seconds: set[int] = set()  # in which a stream other than the picture has data
 
@@ -34,25 +41,32 @@ class Wholeness:
             )
             if packet.stream.index != self.stream.index:
                 self.other_seconds.add(int(start))
-        self.read_to = max(self.read_to, (packet.pos or 0) + packet.size)
+        end = (packet.pos or 0) + packet.size
+        self.read_to = max(self.read_to, end)
+        if packet.stream.index == self.stream.index:
+            self.picture_to = max(self.picture_to, end)
 
     def require(self, end: float, last_frame: float) -> None:
         """`end` is when the picture ends, and `last_frame` how long its last frame lasts."""
         if self.lost > DAMAGED:
             raise UserError(f"it is damaged: {self.lost:.1f} s of it cannot be decoded")
         size = self.container.size or 0
-        if self.format == "mpegts" and size - self.read_to > max(8 * UNREAD, size / 20):
+        if self.format == "mpegts" and size - self.picture_to > max(8 * UNREAD, size / 20):
             raise UserError(
-                "its last part is damaged, or is another recording with other streams. Keep "
-                "each recording in a file of its own"
+                "its last part has no picture: it is damaged, or is another recording with other "
+                "streams. Keep each recording in a file of its own"
+            )
+        if self.format == "asf" and (promised_size := _asf_size(self.container.name)) > size:
+            raise UserError(
+                f"it is truncated: the header promises {promised_size:,} bytes and it has "
+                f"{size:,}. {REMEDY}"
             )
         if has_reliable_clock(self.container):
             promised, found = self._promised(end)
             if promised - found > max(MISSING, 2 * last_frame):
                 raise UserError(
                     f"it is truncated: the header promises {promised:.1f} s and it ends at "
-                    f"{found:.1f} s. Copy it again, or keep what is there with "
-                    "`ffmpeg -i IN -c copy OUT`"
+                    f"{found:.1f} s. {REMEDY}"
                 )
 
     def _promised(self, end: float) -> tuple[float, float]:
@@ -66,3 +80,11 @@ class Wholeness:
         if stream.duration:
             return ((stream.start_time or 0) + stream.duration) * tick - origin, found
         return (self.container.duration or 0) / av.time_base, found
+
+
+def _asf_size(path: str) -> int:
+    """The size in a WMV's header, or 0. FFmpeg hides the duration of a file that is smaller."""
+    with Path(path).open("rb") as file:
+        fields = file.read(1 << 16).partition(ASF_PROPERTIES)[2]
+    size, flags = struct.unpack_from("<24xQ40xI", fields.ljust(76, b"\0"))
+    return 0 if flags & 1 else size  # a broadcast's size means nothing

@@ -91,6 +91,8 @@ def checked_table(
         start, end = label.start, label.end
         if not (math.isfinite(start) and math.isfinite(end)):
             problems.error(label.where, "its start or end is not a number")
+        elif start == end >= 0 and (length := settings.point_duration):
+            kept.append(label._replace(start=max(start - length / 2, 0), end=start + length / 2))
         elif published or 0 <= start < end:
             kept.append(label)
             empty += [label.where] * (start >= end)
@@ -98,8 +100,6 @@ def checked_table(
             problems.error(label.where, f"it starts before its video, at {start:g} s")
         elif end < start:
             problems.error(label.where, f"it ends at {end:g} s, before its start at {start:g} s")
-        elif length := settings.point_duration:
-            kept.append(label._replace(start=max(start - length / 2, 0), end=start + length / 2))
         else:
             points.append(label.where)
     problems.count("point events, left out unless labels.point_duration gives a length", points)

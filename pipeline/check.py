@@ -1,43 +1,18 @@
-"""Checking a dataset against its files, before any long work, and describing it."""
+"""Checking a dataset against its files, before any long work."""
 
 from collections import Counter, defaultdict
 from pathlib import Path
 
 from agt.pipeline.arrays import open_array
-from agt.pipeline.dataset import Dataset, Video
-from agt.pipeline.errors import UserError, listing
-from agt.pipeline.feature_recipe import HOP
+from agt.pipeline.dataset import SPLITS, Dataset, Video
+from agt.pipeline.errors import UserError
+from agt.pipeline.row_timing import row_span
 from agt.pipeline.settings import Settings
-
-SPLITS = ("train", "validation", "test")
-# Seconds for a row of one stream at size 224, on a core like that of docs/performance.md.
-ROW_SECONDS = {"float32": 0.6, "int8": 0.3, "bfloat16": 0.005}
-WIDTHS = {"i3d_r50": 2048, "inception_i3d": 1024}
-
-
-def row_span(video: Video, settings: Settings) -> tuple[float, float] | None:
-    """The stride and window of imported rows in seconds, or None if they tile the video."""
-    imported = settings.imported
-    if imported.stride is None or imported.window is None:
-        if video.duration is None:
-            video.complete_from_header()
-        if video.duration is None:
-            raise UserError(
-                "its duration is unknown. Give it in videos.csv, or set imported.stride and "
-                "imported.window"
-            )
-        return None
-    if imported.unit == "seconds":
-        return imported.stride, imported.window
-    if not (imported.fps or video.fps):
-        video.complete_from_header()
-    if not (fps := imported.fps or video.fps):
-        raise UserError("its frame rate is unknown. Give an fps column in videos.csv")
-    return imported.stride / fps, imported.window / fps
+from agt.pipeline.summary import contents, extraction_cost
 
 
 def check_dataset(dataset: Dataset, settings: Settings) -> str:
-    """Add what the files show to the dataset's problems, and return a summary."""
+    """Add what the files show to the dataset's problems, and return them with a summary."""
     problems = dataset.problems
     shapes: dict[Path, tuple[int, int]] = {}
     for video in dataset.videos:
@@ -56,13 +31,18 @@ def check_dataset(dataset: Dataset, settings: Settings) -> str:
                 problems.error(path, f"its rows are {width} wide, and the others' are {usual}")
     _check_times(dataset)
     _check_splits(dataset)
-    return _summary(dataset, settings, shapes)
+    if dataset.imported:
+        size = sum(rows * width * 4 for rows, width in shapes.values())
+        cost = f"features/ is imported, not extracted: about {size / 1e9:.2f} GB of shards."
+    else:
+        cost = extraction_cost(dataset, settings.features)
+    return f"{problems}\n{contents(dataset)}\n{cost}".strip("\n")
 
 
 def _check_arrays(dataset: Dataset, video: Video, settings: Settings) -> tuple[int, int]:
     shapes = [open_array(path).shape for path in video.arrays]
     rows = shapes[0][0]
-    if span := row_span(video, settings):
+    if span := row_span(video, settings.imported):
         covered = (rows - 1) * span[0] + span[1]
         video.duration = video.duration or covered
         if abs(covered - video.duration) > max(0.1 * video.duration, 2 * span[1], 2.0):
@@ -116,36 +96,3 @@ def _check_splits(dataset: Dataset) -> None:
         splits[video.group].add(video.split)
     shared = [group for group, found in splits.items() if group and len(found) > 1]
     problems.count("groups with videos in more than one split", shared)
-
-
-def _summary(dataset: Dataset, settings: Settings, shapes: dict[Path, tuple[int, int]]) -> str:
-    labels = dataset.labels[~dataset.labels["ignore"]]
-    lines = [f"{'':<11}{'videos':>8}{'hours':>9}{'labels':>9}"]
-    for split in SPLITS:
-        if videos := dataset.split(split):
-            hours = sum(video.duration or 0 for video in videos) / 3600
-            count = labels["video"].isin([video.name for video in videos]).sum()
-            lines.append(f"{split:<11}{len(videos):>8}{hours:>9.2f}{count:>9}")
-    counts = labels["label"].value_counts()
-    lines.append(f"{len(counts)} classes: {listing(f'{n} ({c})' for n, c in counts.items())}")
-    if len(labels):
-        low, middle, high = (labels["end"] - labels["start"]).quantile([0.05, 0.5, 0.95])
-        lines.append(f"Actions last {middle:.1f} s (nine in ten from {low:.1f} to {high:.1f} s).")
-    if dataset.imported:
-        size = sum(rows * width * 4 for rows, width in shapes.values())
-        lines.append(f"features/ is imported, not extracted: about {size / 1e9:.2f} GB of shards.")
-        return "\n".join(lines)
-    features = settings.features
-    rates = [
-        (video.fps or 0) / features.frame_step if features.frame_step else features.fps
-        for video in dataset.videos
-    ]
-    frames = sum((v.duration or 0) * rate for v, rate in zip(dataset.videos, rates, strict=True))
-    rows = frames / HOP * len(features.streams)
-    seconds = rows * ROW_SECONDS[features.precision] * (features.size / 224) ** 2
-    seconds *= 0.6 if features.continuous else 1
-    lines.append(
-        f"Extraction will take about {seconds / 3600:.2f} core-hours, if none of it is done yet, "
-        f"and {rows * WIDTHS[features.backbone] * 4 / 1e9:.2f} GB of disk."
-    )
-    return "\n".join(lines)

@@ -117,9 +117,12 @@ class Config:
         chosen = merged(*layers)
         preset = PRESETS.get(str(chosen.get("preset")))
         defaults = preset.defaults(chosen.get("recipe", "default")) if preset else {}
-        if "features.fps" in flattened(chosen):
-            defaults = merged(defaults, {"features.frame_step": None})
-        return validated(defaults, *layers)
+        # A layer that gives a rate also undoes an earlier layer's step, which would win over it.
+        undoing = (
+            {"features.frame_step": None} | layer if "features.fps" in layer else layer
+            for layer in map(flattened, layers)
+        )
+        return validated(defaults, *undoing)
 
     def members(self, experiment: str) -> dict[str, Values]:
         """Every combination of a sweep's values, by the name of its folder."""

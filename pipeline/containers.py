@@ -22,7 +22,6 @@ LOCAL_ONLY = {"protocol_whitelist": "file"}
 class Header:
     duration: float | None  # None where the header is silent or cannot be trusted
     fps: float
-    pixels: int
 
 
 @contextmanager
@@ -70,4 +69,4 @@ def read_header(path: Path) -> Header:
         from_zero = container.format.name in ("matroska,webm", "nut", "asf")  # not from its start
         ticks = (container.duration or 0) - from_zero * max(container.start_time or 0, 0)
         duration = ticks / av.time_base if known and ticks > 0 else None
-        return Header(duration, frame_rate(container, stream), stream.width * stream.height)
+        return Header(duration, frame_rate(container, stream))

@@ -1,5 +1,6 @@
 """A dataset folder, read whole: its videos or features, their splits, and the labels."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,9 @@ from agt.pipeline.readers.labels import LabelSet, Listed
 from agt.pipeline.readers.spreadsheet import read_video_list
 from agt.pipeline.settings import Settings
 from agt.pipeline.splits import stable_split
+
+SPLITS = ("train", "validation", "test")
+MADE_SPLIT = "no split is given (a split column in videos.csv), so one is made"
 
 
 @dataclass
@@ -112,23 +116,7 @@ def assemble(
     def find(written: str, where: str) -> Video | None:
         return by_name.get(finder.find(written, where) or "")
 
-    listed: dict[str, Listed] = {}
-    for entries in (labels.videos, own):
-        # A benchmark's own files choose its videos and splits; videos.csv can add to their facts.
-        fixed = bool(settings.preset and labels.videos) and entries is own
-        seen: dict[str, Listed] = {}
-        for entry in entries:
-            if fixed and bare(entry.video) not in listed:
-                continue
-            if video := find(entry.video, entry.where):
-                if seen.setdefault(video.name, entry).split != entry.split:
-                    problems.error(entry.where, f"{video.name} is in two splits")
-                listed[video.name] = entry
-                video.split = video.split if fixed else entry.split or video.split
-                video.group = entry.group or video.group
-                video.duration, video.fps = entry.duration or video.duration, entry.fps or video.fps
-    if own and not settings.preset:
-        listed = seen  # the user's list chooses among the videos that the labels list
+    listed = _apply_lists(labels.videos, own, bool(settings.preset), find, problems)
     named = []
     for label in labels.labels:
         if video := find(label.video, label.where):
@@ -153,8 +141,8 @@ def assemble(
         on_own_clocks(named, duration, problems), labels.published, settings.labels, problems
     )
     if not any(video.split for video in chosen):
+        problems.notes.append(MADE_SPLIT)
         groups = {video.name: video.group or bare(video.place) for video in chosen}
-        problems.notes.append("no split is given (a split column in videos.csv), so one is made")
         splits = stable_split(set(groups.values()), settings.split, pins)
         for video in chosen:
             video.split = splits[groups[video.name]]
@@ -162,6 +150,33 @@ def assemble(
         if video.split is None:
             problems.error(listed[video.name].where, f"{video.name} has no split")
     return Dataset(folder, chosen, table, problems)
+
+
+def _apply_lists(
+    by_labels: list[Listed],
+    own: list[Listed],
+    preset: bool,
+    find: Callable[[str, str], Video | None],
+    problems: Problems,
+) -> dict[str, Listed]:
+    """Give the videos what the lists say of them. Return the entries of those to use."""
+    listed: dict[str, Listed] = {}
+    for entries in (by_labels, own):
+        # A benchmark's own files choose its videos and splits; videos.csv can add to their facts.
+        fixed = preset and bool(by_labels) and entries is own
+        seen: dict[str, Listed] = {}
+        for entry in entries:
+            if fixed and bare(entry.video) not in listed:
+                continue
+            if video := find(entry.video, entry.where):
+                if seen.setdefault(video.name, entry).split != entry.split:
+                    problems.error(entry.where, f"{video.name} is in two splits")
+                listed[video.name] = entry
+                video.split = video.split if fixed else entry.split or video.split
+                video.group = entry.group or video.group
+                video.duration, video.fps = entry.duration or video.duration, entry.fps or video.fps
+    # Outside a benchmark, the user's list chooses among the videos that the labels list.
+    return seen if own and not preset else listed
 
 
 def video_list(folder: Path, problems: Problems) -> list[Listed]:

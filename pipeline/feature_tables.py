@@ -34,6 +34,6 @@ def read_feature_table(path: Path, video: str | None) -> pd.DataFrame:
         if len(shards) != len(streams) or len({shard.name for shard in shards}) > 1:
             raise UserError(f"The streams in {path} do not match for {name}. Extract it again.")
         features = np.hstack([read_rows(shard, 0, infos[shard].rows) for shard in shards])
-        spans = pd.read_parquet(shards[0], columns=["video", "start", "end"])
+        spans = pd.read_parquet(shards[0].absolute(), columns=["video", "start", "end"])
         tables.append(spans.assign(feature=list(features)))
     return pd.concat(tables, ignore_index=True)

@@ -75,9 +75,11 @@ class Imported(Section):
     fps: PositiveFloat | None = None
 
     @model_validator(mode="after")
-    def _both_or_neither(self) -> Self:
+    def _consistent(self) -> Self:
         if (self.stride is None) != (self.window is None):
             raise ValueError("give both stride and window, or neither")
+        if self.fps and self.unit != "frames":
+            raise ValueError("fps is for a stride in frames, so set imported.unit to frames")
         return self
 
 

@@ -70,10 +70,11 @@ class ShardWriter:
         )
         if self.file is None:
             self.file = pq.ParquetWriter(
-                self.path,
+                self.path.absolute(),  # or a colon in it would make it an address
                 table.schema,
                 use_dictionary=["video"],
                 write_statistics=False,
+                write_page_checksum=True,
                 compression="none",
             )
         self.file.write_table(table, row_group_size=GROUP_ROWS)
@@ -93,13 +94,22 @@ def writing_shard(path: Path, video: str, stride: float, window: float) -> Itera
                 writer.file.close()
 
 
-def read_info(path: Path) -> ShardInfo:
+@contextmanager
+def _opened(path: Path) -> Iterator[pq.ParquetFile]:
     try:
-        record = json.loads((pq.read_metadata(path).metadata or {})[b"agt"])
-    except (pa.ArrowInvalid, KeyError):
+        with pq.ParquetFile(path.absolute(), page_checksum_verification=True) as file:
+            yield file
+    except (pa.ArrowInvalid, KeyError, OSError) as error:
+        if getattr(error, "errno", None):  # Arrow reports damage as an OSError without one
+            raise
         raise UserError(
-            f"{path} is not a whole feature shard. Delete it, and it is made again."
+            f"{path} is damaged, or not a feature shard. Delete it, and it is made again."
         ) from None
+
+
+def read_info(path: Path) -> ShardInfo:
+    with _opened(path) as file:
+        record = json.loads((file.metadata.metadata or {})[b"agt"])
     if record.pop("format_version") > FORMAT_VERSION:
         raise UserError(f"{path} was written by a newer agt. Upgrade to read it.")
     return ShardInfo(**record)
@@ -107,7 +117,7 @@ def read_info(path: Path) -> ShardInfo:
 
 def read_rows(path: Path, first: int, stop: int) -> np.ndarray:
     """Rows first to stop - 1 as float32 (rows, width), reading only the groups that hold them."""
-    with pq.ParquetFile(path) as file:
+    with _opened(path) as file:
         sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
         parts, at = [], 0
         for group, size in enumerate(sizes):

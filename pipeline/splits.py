@@ -7,6 +7,10 @@ from agt.pipeline.files import read_json, write_json
 from agt.pipeline.settings import Split
 
 
+def pins_file(dataset: str) -> Path:
+    return Path("results", dataset, "pinned-split.json")
+
+
 def stable_split(groups: set[str], shares: Split, pins: Path | None) -> dict[str, str]:
     """Each group's split, from its name alone.
 

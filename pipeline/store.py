@@ -3,11 +3,27 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple, Self
 
 from agt.pipeline.digests import digest
 
 CALIBRATION = "_calibration.json"  # Parquet readers pass over names that start with _
 REPLACED = "_replaced"
+
+
+class StreamFolder(NamedTuple):
+    """The name of a stream's folder in a dataset's results."""
+
+    stream: str
+    settings: str  # a digest, as `code` is
+    code: str
+
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        return cls(*folder.name.split("-"))
+
+    def under(self, store: Path) -> Path:
+        return store / "-".join(self)
 
 
 def shard_name(video: str, fingerprint: str) -> str:

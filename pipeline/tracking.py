@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from filelock import FileLock
 
@@ -49,6 +48,7 @@ class Tracker:
                 self.run_id, self.sent = self._create(), 0
             else:
                 self.sent = len(self.client.get_metric_history(self.run_id, "loss"))
+                self.client.update_run(self.run_id, status="RUNNING")
             if result:
                 self.client.set_tag(self.run_id, "agt.result", result)
             self.failed_at = None
@@ -90,7 +90,7 @@ class Tracker:
         if self.client is None:
             os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
             os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "20")
-            os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
+            os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")  # its errors are raised too
             from mlflow import MlflowClient
 
             with _creating():
@@ -176,7 +176,8 @@ def _database() -> str:
 
         with whole(path) as partial:
             SqlAlchemyStore(f"sqlite:///{partial}", "mlruns").engine.dispose()
-    return f"sqlite:///{quote(str(path.absolute()))}"
+    # Relative, because no way of quoting a folder's name suits every version of SQLAlchemy.
+    return f"sqlite:///{DATABASE}"
 
 
 def _commit() -> dict[str, str]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from agt.pipeline.annotations import read_label_file, read_labels
 from agt.pipeline.config import Config, validated
-from agt.pipeline.dataset import Video, assemble, find_videos, video_list
+from agt.pipeline.dataset import MADE_SPLIT, Video, assemble, find_videos, video_list
 from agt.pipeline.errors import UserError, listing
 from agt.pipeline.names import Matcher, bare
 from agt.pipeline.problems import Problems
@@ -18,6 +18,7 @@ from agt.pipeline.readers.benchmarks import label_files, read_thumos
 from agt.pipeline.readers.detections import THUMOS_CLASSES
 from agt.pipeline.readers.labels import LabelSet
 from agt.pipeline.settings import Settings
+from agt.pipeline.splits import pins_file
 
 BENCHMARK_FILES = {"Charades_v1_*.csv": "charades", "EPIC_100_*.csv": "epic100"}
 
@@ -79,12 +80,13 @@ def load_truth(path: Path, split: str | None, overrides: Mapping[str, Any]) -> T
         }
         videos = [Video(name, name) for name in sorted({bare(name) for name in written})]
     whole = from_names and not any(entry.split for entry in [*labels.videos, *listed])
-    pins = Path("results", path.name, "pinned-split.json")
+    pins = pins_file(path.absolute().name)
     dataset = assemble(
         path, videos, labels, listed, settings, problems, pins if pins.exists() else None
     )
     problems.stop_on_errors()
-    if whole and split not in (None, "all"):
+    if whole:
+        problems.notes.remove(MADE_SPLIT)
         problems.notes.append(f"{path} names no splits, so all of it is scored")
     chosen = dataset.videos if whole or split == "all" else dataset.split(split or "test")
     if split == "validation" and labels.validation_as and not chosen:

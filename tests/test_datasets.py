@@ -118,6 +118,32 @@ def test_published_features_import_with_each_videos_own_rate(tmp_path):
         assert list(row["feature"]) == [1, 1, 1, 2, 2, 2]
 
 
+@pytest.mark.parametrize(
+    "timing", ["{stride: 4, window: 16}", "{stride: 16, window: 16, unit: frames, fps: 30}"]
+)
+def test_rows_that_do_not_span_their_video_stop_the_run(tmp_path, timing):
+    folder = feature_dataset(tmp_path / "d", ["train", "test"], f"imported: {timing}")
+    (folder / "videos.csv").write_text("video,split\nv0,train\nv1,test\n")
+    write_video(folder / "videos/v0.mp4", drifting(20), fps=1)
+    (error,) = checked(folder).problems.errors
+    assert "v0.npy: its 64 rows cover" in error and "the video lasts 20.0 s" in error
+
+
+def test_each_choice_of_imported_streams_has_its_own_shards(tmp_path):
+    folder = feature_dataset(tmp_path / "d")
+    choices = [validated({"features.streams": one}) for one in ("rgb", "flow", ["rgb", "flow"])]
+    plans = [ShardPlan(load_dataset(folder, one), one, tmp_path) for one in choices]
+    assert len({plan.folders[0] for plan in plans}) == 3
+
+
+def test_a_later_rate_wins_over_an_earlier_frame_step(tmp_path):
+    (tmp_path / "config.yaml").write_text("features: {frame_step: 4}")
+    assert Config(tmp_path).settings().features.frame_step == 4
+    assert Config(tmp_path, {"features.fps": 5}).settings().features.frame_step is None
+    with pytest.raises(UserError, match="unit to frames"):
+        validated({"imported": {"stride": 4, "window": 16, "fps": 30}})
+
+
 def test_bad_arrays_are_refused_and_pickles_are_not_run(tmp_path):
     class Trap:
         def __reduce__(self):

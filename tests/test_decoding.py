@@ -173,3 +173,41 @@ def test_a_gap_in_the_picture_is_kept_while_the_sound_goes_on(tmp_path):
                 container.mux(video.encode(frame))
         container.mux(video.encode() + audio.encode())
     assert sample(tmp_path / "v.ts")[1] == pytest.approx(20, abs=0.1)
+
+
+def test_one_damaged_frame_in_an_old_codec_is_passed_over(tmp_path):
+    path = write_video(tmp_path / "v.avi", drifting(40), codec="msmpeg4")
+    with av.open(str(path)) as container:
+        at = list(container.demux())[20].pos
+    content = path.read_bytes()
+    path.write_bytes(content[:at] + bytes(16) + content[at + 16 :])
+    assert len(sample(path)[0]) == 40
+
+
+def test_a_truncated_wmv_is_refused(tmp_path):
+    noise = list(np.random.default_rng(0).integers(0, 256, (100, 64, 64, 3), np.uint8))
+    path = write_video(tmp_path / "v.wmv", noise, codec="wmv2")
+    assert len(sample(path)[0]) == 100
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(UserError, match="truncated"):
+        sample(path)
+
+
+def test_recordings_joined_with_the_picture_on_another_stream_are_refused(tmp_path):
+    noise = list(np.random.default_rng(0).integers(0, 256, (50, 96, 96, 3), np.uint8))
+    parts = [write_video(tmp_path / f"{n}.ts", noise, mpegts_start_pid=n) for n in ("256", "300")]
+    (tmp_path / "v.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    with pytest.raises(UserError, match="another recording"):
+        sample(tmp_path / "v.ts")
+
+
+def test_unusual_colour_matrices_are_read_or_named(tmp_path):
+    def tagged(matrix):
+        def prepare(stream):
+            stream.codec_context.colorspace = matrix
+
+        return write_video(tmp_path / f"{matrix}.mkv", GREYS, prepare=prepare)
+
+    assert frame_numbers(sample(tagged(10))[0]) == list(range(40))
+    with pytest.raises(UserError, match="YCgCo"):
+        sample(tagged(8))

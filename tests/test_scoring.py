@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 from making import found_table, label_table
 
 import agt
+from agt.eval.comparison import compare
 from agt.eval.diagnosis import error_table, judged, miss_kinds
 from agt.eval.exports import write_submission
 from agt.eval.precision import mean_average_precision
 from agt.eval.protocols import rank_frames, rank_segments
-from agt.eval.scoring import compare, score_detections
+from agt.eval.scoring import score_detections
 from agt.eval.sweeps import sweep_table
 from agt.eval.threshold import best_threshold
 from agt.pipeline.readers.detections import read_detections
@@ -136,8 +137,10 @@ def test_the_bootstrap_tells_real_differences_from_chance():
 
     base, other, better = finding(range(15)), finding(range(14, 30)), finding(range(22))
     assert base["interval"]["average"] == pytest.approx([1 / 3, 2 / 3], abs=0.04)  # binomial
-    assert not compare(base, other)["differ"]
-    assert compare(base, better)["differ"]
+    assert not compare([base], [other])["differ"]
+    assert compare([base], [better])["differ"]
+    unlike = sweep_table([({"x": 1}, base), ({"x": 2}, better | {"test_set": "another"})])
+    assert list(unlike["against_first"]) == ["not different", "not comparable"]
     members = [({"x": 1, "train.seed": 0}, base), ({"x": 1, "train.seed": 1}, base)]
     table = sweep_table(
         [
@@ -213,3 +216,12 @@ def test_detections_that_cannot_be_meant_are_refused(tmp_path, row, message):
     (tmp_path / "d.csv").write_text(f"video,start,end,label,score\n{row}\n")
     with pytest.raises(agt.UserError, match=message):
         agt.score(tmp_path / "labels.csv", tmp_path / "d.csv")
+
+
+def test_a_bare_file_is_scored_whole_and_says_so(tmp_path, caplog):
+    segments = [{"label": "a", "segment": ends} for ends in ([0, 4], [7, 7])]
+    (tmp_path / "labels.json").write_text(json.dumps({"u": {"annotations": segments}}))
+    found = found_table([("u", 0, 4, "a", 0.9), ("u", 6, 8, "a", 0.8)])
+    scores = agt.score(tmp_path / "labels.json", found, settings={"labels.point_duration": 2})
+    assert scores.attrs["average_mAP"] == 1
+    assert [text.rpartition(", ")[2] for text in caplog.messages] == ["so all of it is scored"]

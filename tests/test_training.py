@@ -165,6 +165,42 @@ def test_a_resumed_run_ends_with_the_same_weights(tmp_path, monkeypatch, recipe)
     assert seen[7] == 1
 
 
+def test_a_run_resumes_between_the_points_of_its_curves(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(loop, "CURVE_POINTS", 1)
+    monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
+    run = training(tmp_path)
+    unbroken = fit(replace(run, resume=tmp_path / "other.pt"), CPU)
+
+    def interrupt(curves):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        fit(replace(run, report=interrupt), CPU)
+    with caplog.at_level("INFO", "agt"):
+        resumed = fit(run, CPU)
+    assert "Resuming from step 5." in caplog.messages
+    assert resumed.curves == unbroken.curves
+    torch.testing.assert_close(resumed.best, unbroken.best, atol=0, rtol=0)
+
+
+@both_recipes
+def test_validating_does_not_disturb_training(tmp_path, recipe):
+    run = training(tmp_path, recipe, {"model.dropout": 0.2})
+    judged = fit(replace(run, judge=lambda model: float(model.eval().training)), CPU)
+    torch.testing.assert_close(judged.best, fit(run, CPU).best, atol=0, rtol=0)
+
+
+def test_a_damaged_shard_is_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    video = as_video(Path("at-10:30"), "v", np.ones((300, 64)), 9)
+    assert video.rows(0, 300).all()
+    content = video.paths[0].read_bytes()
+    for start in (len(content) // 2, len(content) - 600):  # among the values, and in the footer
+        video.paths[0].write_bytes(content[:start] + bytes(500) + content[start + 500 :])
+        with pytest.raises(UserError, match=r"v\.parquet is damaged"):
+            VideoFeatures(video.paths).rows(0, 300)
+
+
 def test_features_on_disk_train_as_those_in_memory_do(tmp_path):
     run = training(tmp_path, actions=[("u", 250, 262, "a")], durations={"u": 900, "v": 600})
     from_disk = fit(run, CPU).best

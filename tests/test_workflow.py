@@ -1,4 +1,6 @@
 import random
+import re
+import resource
 import shutil
 import signal
 import subprocess
@@ -24,7 +26,7 @@ SWEEP = "experiments:\n  seeds: {recipe: paper, model.queries: 9, sweep: {train.
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    root = tmp_path_factory.mktemp("finished")
+    root = tmp_path_factory.mktemp("finished") / "a é%20#?"
     feature_dataset(root / "data/d", config=TINY + SWEEP)
     agt("run", TARGET, "--cores", "1", cwd=root)
     return root
@@ -38,6 +40,15 @@ def folder(finished, tmp_path, monkeypatch):
 
 def client():
     return MlflowClient(f"sqlite:///{Path('mlflow.db').absolute()}")
+
+
+def assert_same_results(*roots):
+    ours, unbroken = (root / "results/d" for root in roots)
+    assert (ours / "detections.csv").read_text() == (unbroken / "detections.csv").read_text()
+    weights = [torch.load(folder / "model.pt")["weights"] for folder in (ours, unbroken)]
+    torch.testing.assert_close(*weights, atol=0, rtol=0)
+    scores = [read_json(folder / "map.json") | {"run_id": None} for folder in (ours, unbroken)]
+    assert scores[0] == scores[1]
 
 
 def test_a_changed_setting_makes_a_second_row_and_test_labels_change_no_detection(folder):
@@ -90,17 +101,33 @@ def test_kills_in_every_stage_change_no_result(finished, tmp_path):
             process.send_signal(how)
         run.communicate()
     agt("run", TARGET, "--cores", "1", cwd=tmp_path)
-    ours, unbroken = (root / "results/d" for root in (tmp_path, finished))
-    assert (ours / "detections.csv").read_text() == (unbroken / "detections.csv").read_text()
-    weights = [torch.load(folder / "model.pt")["weights"] for folder in (ours, unbroken)]
-    torch.testing.assert_close(*weights, atol=0, rtol=0)
-    scores = [read_json(folder / "map.json") | {"run_id": None} for folder in (ours, unbroken)]
-    assert scores[0] == scores[1]
+    assert_same_results(tmp_path, finished)
+
+
+def test_a_full_disk_in_every_stage_changes_no_result(finished, tmp_path):
+    feature_dataset(tmp_path / "data/d")
+    plan = agt("run", TARGET, "--dry-run", "--printshellcmds", cwd=tmp_path)
+    jobs = re.findall(r"agt\.workflow\.job (\S+) ", plan)
+    assert len(jobs) == 8
+    for ticket in jobs:
+        command = [sys.executable, "-P", "-m", "agt.workflow.job", ticket, "log", "1"]
+        # The outputs of the real rule's job stop at 100 bytes, as they would on a full disk.
+        full = subprocess.run(
+            command, cwd=tmp_path, capture_output=True, text=True, preexec_fn=fill_disk
+        )
+        assert full.returncode == 1 and "too large" in full.stderr, full.stderr
+        assert "Traceback" not in full.stderr, full.stderr
+        subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
+    agt("run", TARGET, "--cores", "1", cwd=tmp_path)
+    assert_same_results(tmp_path, finished)
+    assert list(tmp_path.rglob("*.partial")) == []
+
+
+def fill_disk():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
 
 def test_a_full_disk_leaves_the_old_file(tmp_path):
-    import resource
-
     save_tensors({"old": torch.ones(1)}, tmp_path / "model.pt")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, limits[1]))

@@ -42,7 +42,8 @@ class Training:
 
 @dataclass
 class Progress:
-    step: int = 0
+    step: int = 0  # of the last point of the curves
+    recent: list[dict[str, Tensor]] = field(default_factory=list)  # each later step's losses
     curves: list[Point] = field(default_factory=list)
     best: dict[str, Tensor] | None = None
     best_score: float = -1.0
@@ -60,32 +61,29 @@ def fit(training: Training, device: torch.device, loaders: int = 0) -> Progress:
         optimiser.forward = nn.parallel.DistributedDataParallel(model)
     share = plan.batch_size // processes
     batches = Batches(training.data, plan, training.seed, slice(rank * share, (rank + 1) * share))
-    steps = range(state.step, plan.steps)
+    steps = range(state.step + len(state.recent), plan.steps)
     loader = DataLoader(
         batches,
         None,
         sampler=steps,
         num_workers=loaders,
         pin_memory=device.type == "cuda",
-        multiprocessing_context="fork"
-        if loaders and sys.platform == "linux"
-        else None,  # no copies
+        # Forked loaders share the features that are held in memory.
+        multiprocessing_context="fork" if loaders and sys.platform == "linux" else None,
     )
     stretch = min(math.ceil(plan.steps / CURVE_POINTS), LONGEST_STRETCH)
-    recent: list[dict[str, Tensor]] = []
     saved = time.monotonic()
-    with progress("train", plan.steps, "steps", state.step, quiet=rank > 0) as bar:
+    with progress("train", plan.steps, "steps", steps.start, quiet=rank > 0) as bar:
         for step, batch in zip(steps, loader, strict=True):
-            recent.append(optimiser.step(step, batch))
+            state.recent.append(optimiser.step(step, batch))
             bar.update()
-            if (step + 1) % stretch and step + 1 < plan.steps:
-                continue
-            point, recent = _point(recent, step + 1, plan), []
-            if rank > 0:
-                continue
-            _advance(state, point, training, optimiser.kept)
-            bar.set_postfix_str(f"loss {point['loss']:.3f}", refresh=False)
-            if time.monotonic() - saved >= SAVE_SECONDS:
+            if (step + 1) % stretch == 0 or step + 1 == plan.steps:
+                point, state.recent = _point(state.recent, step + 1, plan), []
+                if rank == 0:
+                    _advance(state, point, training, optimiser.kept)
+                    optimiser.model.train()  # which the judge may have turned off
+                    bar.set_postfix_str(f"loss {point['loss']:.3f}", refresh=False)
+            if rank == 0 and time.monotonic() - saved >= SAVE_SECONDS:
                 saving = vars(state) | {"key": training.key, "optimiser": optimiser.state()}
                 save_tensors(saving, training.resume)
                 saved = time.monotonic()
@@ -98,7 +96,11 @@ def _resumed(training: Training, optimiser: Optimiser) -> Progress:
         saved: dict[str, Any] = torch.load(training.resume, "cpu", weights_only=True)
         if saved.pop("key") == training.key:
             optimiser.restore(saved.pop("optimiser"))
-            log.info("Resuming from step %d.", saved["step"])
+            saved["recent"] = [
+                {name: term.to(optimiser.device) for name, term in terms.items()}
+                for terms in saved["recent"]
+            ]
+            log.info("Resuming from step %d.", saved["step"] + len(saved["recent"]))
             return Progress(**saved)
     return Progress()
 

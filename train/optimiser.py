@@ -24,6 +24,8 @@ def fresh_model(plan: Blueprint, videos: list[VideoFeatures], seed: int) -> Comm
     """An untrained model. The default recipe's knows the scale of the training features."""
     torch.manual_seed(seed)
     model = Committee(plan)
+    if plan.recipe == "paper":
+        return model
     moments = []
     for video in videos[:: math.ceil(len(videos) / STATISTICS_VIDEOS)]:
         rows = video.rows(0, min(video.info.rows, STATISTICS_ROWS))
@@ -52,7 +54,7 @@ class Optimiser:
         self.plan, self.device = plan, device
         self.model = model.to(device).train()
         self.forward: nn.Module = self.model  # replaced by a wrapper, where processes share work
-        self.kept = copy.deepcopy(self.model)
+        self.kept = self.model if plan.recipe == "paper" else copy.deepcopy(self.model)
         self.parameters: list[Tensor] = list(self.model.parameters())
         matrices = [p for p in self.parameters if p.ndim > 1 or plan.recipe == "paper"]
         others = [p for p in self.parameters if p.ndim <= 1 and plan.recipe != "paper"]
@@ -76,16 +78,16 @@ class Optimiser:
         terms = {name: torch.stack([one[name] for one in each]).sum() for name in each[0]}
         self.adam.zero_grad()
         torch.stack(list(terms.values())).sum().backward()
-        share = 1.0
         if self.plan.recipe != "paper":
             for member in self.model.members:
                 nn.utils.clip_grad_norm_(member.parameters(), 1.0, foreach=True)
-            share = min(1.0, max(1 / (AVERAGED * self.plan.steps), 1 / (step + 1)))
         for group in self.adam.param_groups:
             group["lr"] = learning_rate(self.plan, step)
         self.adam.step()
-        with torch.no_grad():
-            torch._foreach_lerp_(list(self.kept.parameters()), self.parameters, share)
+        if self.kept is not self.model:
+            share = min(1.0, max(1 / (AVERAGED * self.plan.steps), 1 / (step + 1)))
+            with torch.no_grad():
+                torch._foreach_lerp_(list(self.kept.parameters()), self.parameters, share)
         return {name: term.detach() / len(each) for name, term in terms.items()}
 
     def state(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Training batches. Each depends only on the seed and the step, so a run can resume exactly."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -68,12 +69,14 @@ class Batches(torch.utils.data.Dataset):
             pairs = zip(chosen[self.share], rngs, strict=True)
             samples = [self._whole(self.data[index], rng) for index, rng in pairs]
             return collate(samples, seeds, float(self.counts[chosen].mean()))
-        spans = np.minimum(self.durations, self.plan.nodes * self.plan.node_seconds)
-        usual = (self.counts * spans / self.durations) @ self._chances()
-        return collate([self._crop(rng) for rng in rngs], seeds, float(usual), self.plan.nodes)
+        return collate([self._crop(rng) for rng in rngs], seeds, self._usual, self.plan.nodes)
 
-    def _chances(self) -> np.ndarray:
-        return (self.durations / self.durations.sum() + self.counts / self.counts.sum()) / 2
+    @cached_property
+    def _usual(self) -> float:
+        """How many actions a crop holds, on average."""
+        spans = np.minimum(self.durations, self.plan.nodes * self.plan.node_seconds)
+        chances = (self.durations / self.durations.sum() + self.counts / self.counts.sum()) / 2
+        return float((self.counts * spans / self.durations) @ chances)
 
     def _crop(self, rng: np.random.Generator) -> Sample:
         """Half of the crops fall anywhere; half are put on an action, which may be rare."""

@@ -12,7 +12,6 @@ from agt.pipeline.errors import UserError
 from agt.pipeline.files import read_json
 from agt.workflow import api
 from agt.workflow.liveness import clear_dead_locks
-from agt.workflow.tickets import Run
 
 HERE = Path(__file__).parent
 
@@ -35,12 +34,12 @@ def run(arguments: Namespace) -> None:
 def check(arguments: Namespace) -> None:
     from agt.pipeline.check import check_dataset
     from agt.pipeline.dataset import load_dataset
+    from agt.pipeline.splits import pins_file
 
     folder = arguments.folder
     settings = Config(folder, parse_assignments(arguments.set)).settings()
-    dataset = load_dataset(folder, settings, Run(folder.absolute().name).pins)
-    summary = check_dataset(dataset, settings)
-    print(f"{dataset.problems}\n{summary}".strip("\n"))
+    dataset = load_dataset(folder, settings, pins_file(folder.absolute().name))
+    print(check_dataset(dataset, settings))
     if count := len({*dataset.problems.errors, *dataset.problems.unreadable}):
         raise UserError(f"{count} error(s) must be put right before {folder} can be used.")
 
@@ -59,7 +58,7 @@ def extract(arguments: Namespace) -> None:
 
 
 def score(arguments: Namespace) -> None:
-    from agt.eval.scoring import describe
+    from agt.eval.text import describe
 
     options = {name: getattr(arguments, name) for name in ("split", "protocol", "tiou")}
     given = arguments.annotations, arguments.detections, arguments.output
@@ -67,10 +66,10 @@ def score(arguments: Namespace) -> None:
 
 
 def compare(arguments: Namespace) -> None:
-    from agt.eval.scoring import compare
+    from agt.eval.comparison import compare
 
     try:
-        found = compare(*map(read_json, arguments.results))
+        found = compare(*([read_json(path)] for path in arguments.results))
     except (ValueError, LookupError, AttributeError):
         raise UserError("Give two map.json files that agt wrote.") from None
     low, high = found["interval"]

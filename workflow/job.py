@@ -16,7 +16,8 @@ from agt.workflow.tickets import Job, Run, own_copy
 
 MODULES = {
     **dict.fromkeys(("prepare", "extract", "features"), "data"),
-    **dict.fromkeys(("train", "package", "detect"), "model"),
+    "train": "training",
+    **dict.fromkeys(("package", "detect"), "detection"),
     **dict.fromkeys(("score", "report", "table", "submission"), "results"),
 }
 
@@ -42,6 +43,7 @@ def run_ticket(path: Path, cores: int) -> None:
 def main(ticket: str, log_file: str, cores: str) -> None:
     # Threads that spin while they wait are ten times slower on a machine that has other work.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    logging.raiseExceptions = False  # a full disk is reported once, by the write that matters
     log.setLevel(logging.INFO)
     log.propagate = False
     log.addHandler(logging.StreamHandler())

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agt.pipeline.store import CALIBRATION
+from agt.pipeline.store import CALIBRATION, StreamFolder
 from agt.workflow.stage_code import stage_code
 
 
@@ -11,9 +11,9 @@ def keep_features(store: Path) -> int:
     moved = 0
     newest_first = sorted(store.glob("*-*-*/"), key=lambda path: -path.stat().st_mtime)
     for old in newest_first:
-        stream, recipe, code = old.name.split("-")
-        new = store / f"{stream}-{recipe}-{stage_code(stream)}"
-        if code == stage_code(stream):
+        name = StreamFolder.of(old)
+        new = name._replace(code=stage_code(name.stream)).under(store)
+        if new == old:
             continue
         if len({p.read_bytes() for folder in (old, new) for p in folder.glob(CALIBRATION)}) > 1:
             continue  # features of two calibrations must not mix

@@ -5,9 +5,10 @@ from typing import Any
 
 from agt.pipeline.check import check_dataset
 from agt.pipeline.config import Config
-from agt.pipeline.dataset import Dataset, Video, load_dataset
+from agt.pipeline.dataset import SPLITS, Dataset, Video, load_dataset
 from agt.pipeline.digests import digest
 from agt.pipeline.settings import Settings
+from agt.pipeline.splits import pins_file
 from agt.workflow.shard_plan import ShardPlan
 from agt.workflow.stage_code import stage_code
 from agt.workflow.tickets import Run, issue
@@ -62,11 +63,12 @@ class Planner:
             if issue(run, name, keys[name], {"settings": plain, "after": before} | given, again):
                 self.due.add((run.name, name))
 
-        labels = {split: _label_digest(dataset, split) for split in ("train", "validation", "test")}
+        labels = {split: _label_digest(dataset, split) for split in SPLITS}
         files = {split: shards.shards(dataset.split(split)) for split in labels}
         trained_on: dict[str, Any] = {"train": files["train"], "validation": files["validation"]}
         test = dataset.split("test")
-        stage("prepare", [], stage_code("prepare"), data_settings, labels, files)
+        remarks = dataset.problems.notes, [video.group for video in dataset.videos]
+        stage("prepare", [], stage_code("prepare"), data_settings, labels, files, remarks)
         stage("features", [], folders=list(map(str, shards.folders)), again=any(markers.values()))
         stage(
             "train",
@@ -100,7 +102,7 @@ class Planner:
 
 
 def _plan_data(run: Run, settings: Settings) -> tuple[ShardPlan, dict[str, list[str]]]:
-    dataset = load_dataset(run.data, settings, run.pins)
+    dataset = load_dataset(run.data, settings, pins_file(run.dataset))
     shards = ShardPlan(dataset, settings, run.store)
     if dataset.problems.errors:
         check_dataset(dataset, settings)  # so that every problem is shown at once

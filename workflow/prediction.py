@@ -8,7 +8,6 @@ import pandas as pd
 from agt.eval.exports import prediction_files, write_predictions
 from agt.extract.arrays import import_arrays
 from agt.extract.videos import UnreadableVideos, extract_videos
-from agt.pipeline.check import row_span
 from agt.pipeline.dataset import Video
 from agt.pipeline.detections import is_event
 from agt.pipeline.errors import UserError
@@ -16,7 +15,9 @@ from agt.pipeline.feature_recipe import FeatureRecipe
 from agt.pipeline.machine import usable_cores
 from agt.pipeline.names import VIDEO_ENDINGS
 from agt.pipeline.problems import Problems
-from agt.pipeline.settings import Settings
+from agt.pipeline.row_timing import row_span
+from agt.pipeline.settings import Imported
+from agt.pipeline.shards import read_info
 from agt.train.checkpoint import Checkpoint, load_checkpoint
 from agt.train.detect import load_detector
 from agt.train.features import open_videos
@@ -80,13 +81,12 @@ def _recipe(values: dict, checkpoint: Checkpoint, scratch: Path) -> FeatureRecip
 def _import(
     checkpoint: Checkpoint, arrays: dict[str, Path], scratch: Path
 ) -> dict[str, list[Path]]:
-    settings = Settings.model_validate(checkpoint.settings)
     if any(path.suffix.lower() != ".npy" for path in arrays.values()):
         raise UserError(
             "This model was trained on imported features, so it cannot read video: agt does not "
             "know how they were made. Give it .npy features made the same way, or train on videos/."
         )
-    timing = settings.imported
+    timing = Imported(**checkpoint.settings["imported"])
     if timing.stride is None or (timing.unit == "frames" and timing.fps is None):
         raise UserError(
             "This model's rows were timed by each video's duration or frame rate, which a .npy "
@@ -97,12 +97,9 @@ def _import(
     for number, (name, path) in enumerate(arrays.items()):
         shards[name] = [scratch / f"{number}.parquet"]
         with problems.at(path):
-            import_arrays(
-                name, [path], shards[name][0], None, row_span(Video(name, name), settings)
-            )
-            if (
-                width := open_videos({name: shards[name]})[name].width
-            ) != checkpoint.blueprint.inputs:
+            import_arrays(name, [path], shards[name][0], None, row_span(Video(name, name), timing))
+            width = read_info(shards[name][0]).width
+            if width != checkpoint.blueprint.inputs:
                 raise UserError(f"its rows are {width} wide, not {checkpoint.blueprint.inputs}")
     problems.stop_on_errors()
     return shards

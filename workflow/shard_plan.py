@@ -5,13 +5,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from agt.pipeline.check import row_span
 from agt.pipeline.dataset import Dataset, Video
 from agt.pipeline.digests import digest
 from agt.pipeline.feature_recipe import feature_recipes
 from agt.pipeline.machine import gpu_count
+from agt.pipeline.row_timing import row_span
 from agt.pipeline.settings import Settings
-from agt.pipeline.store import shard_name
+from agt.pipeline.store import StreamFolder, shard_name
 from agt.workflow.fingerprints import fingerprints
 from agt.workflow.stage_code import stage_code
 
@@ -23,9 +23,11 @@ class ShardPlan:
         self.dataset, self.settings = dataset, settings
         self.recipes = [] if dataset.imported else feature_recipes(settings.features)
         keys = {recipe.stream: recipe.key for recipe in self.recipes}
+        if dataset.imported:
+            keys["imported"] = digest(settings.imported.plain(), sorted(settings.features.streams))
         self.folders = [
-            store / f"{stream}-{key}-{stage_code(stream)}"
-            for stream, key in (keys or {"imported": digest(settings.imported.plain())}).items()
+            StreamFolder(stream, key, stage_code(stream)).under(store)
+            for stream, key in keys.items()
         ]
         self.prints = fingerprints(
             [path for video in dataset.videos for path in _files(video)],
@@ -64,7 +66,7 @@ class ShardPlan:
         prints = [self.prints[path] for path in _files(video)]
         if not video.arrays:
             return {"video": video.name, "path": str(video.file), "fingerprint": prints[0]}
-        span = row_span(video, self.settings)
+        span = row_span(video, self.settings.imported)
         source = {"video": video.name, "span": span, "duration": video.duration}
         return source | {
             "fingerprint": digest(prints, source),

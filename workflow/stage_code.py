@@ -7,8 +7,13 @@ EXTRACTION = ("extract/*.py", "pipeline/containers.py", "pipeline/feature_recipe
 FLOW = ("extract/flow.py",)
 IMPORT = ("extract/arrays.py",)
 REPORT = ("eval/report.py", "eval/diagnosis.py", "eval/page/*")
-TABLE = ("eval/sweeps.py",)
+TABLE = ("eval/sweeps.py", "eval/comparison.py")
 SUBMISSION = ("eval/exports.py",)
+RESULTS = (  # what every stage after detection goes through
+    *(f"pipeline/readers/{name}.py" for name in ("detections", "cells", "numbers")),
+    "eval/protocols.py",
+    "workflow/stages/results.py",
+)
 
 
 def _but(patterns: tuple[str, ...]) -> tuple[str, ...]:
@@ -20,15 +25,22 @@ SOURCES = {
     "rgb": (*EXTRACTION, *_but(FLOW + IMPORT)),
     "flow": (*EXTRACTION, *_but(IMPORT)),
     "imported": IMPORT,
-    "train": ("train/**/*.py", "workflow/stages/model.py", *_but(DETECTION)),
-    "detect": (*DETECTION, "pipeline/detections.py", "pipeline/segments.py"),
-    "score": (
-        *("eval/*.py", "pipeline/segments.py", "workflow/stages/results.py"),
-        *_but(REPORT + TABLE + SUBMISSION),
+    "train": (
+        "train/**/*.py",
+        "pipeline/shards.py",
+        "workflow/stages/training.py",
+        *_but(DETECTION),
     ),
+    "detect": (
+        *DETECTION,
+        "pipeline/detections.py",
+        "pipeline/segments.py",
+        "workflow/stages/detection.py",
+    ),
+    "score": ("eval/*.py", "pipeline/segments.py", *RESULTS, *_but(REPORT + TABLE + SUBMISSION)),
     "report": REPORT,
     "table": TABLE,
-    "submission": SUBMISSION,
+    "submission": (*SUBMISSION, *RESULTS),
 }
 
 

@@ -57,10 +57,6 @@ class Run:
         """The shards, which all of a dataset's experiments share."""
         return Path("results", self.dataset, "features")
 
-    @property
-    def pins(self) -> Path:
-        return Path("results", self.dataset, "pinned-split.json")
-
     def labels(self, split: str) -> Path:
         return self.work / f"labels-{split}.parquet"
 

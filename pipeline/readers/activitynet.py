@@ -6,7 +6,7 @@ from typing import Any
 
 from agt.pipeline.problems import Problems
 from agt.pipeline.readers.cells import tidy
-from agt.pipeline.readers.labels import SPLITS, Label, LabelSet, Listed
+from agt.pipeline.readers.labels import SPLIT_WORDS, Label, LabelSet, Listed
 
 
 def read_activitynet(path: Path, document: dict[str, Any], problems: Problems) -> LabelSet:
@@ -24,7 +24,7 @@ def read_activitynet(path: Path, document: dict[str, Any], problems: Problems) -
             found.labels.append(
                 Label(video, float(start), float(end), tidy(label), where, ambiguous)
             )
-        split = SPLITS.get(str(entry.get("subset")).lower())
+        split = SPLIT_WORDS.get(str(entry.get("subset")).lower())
         if split is None and entry.get("subset"):
             problems.error(where, f"subset {entry['subset']!r} is not training, validation or test")
         sizes = {key: float(entry[key]) for key in ("duration", "fps") if entry.get(key)}

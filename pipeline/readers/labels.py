@@ -41,7 +41,7 @@ class LabelSet:
         self.validation_as = self.validation_as or other.validation_as
 
 
-SPLITS = {
+SPLIT_WORDS = {
     word: split
     for split, words in {
         "train": "train training",

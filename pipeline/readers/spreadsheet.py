@@ -7,7 +7,7 @@ from pathlib import Path
 from agt.pipeline.errors import UserError
 from agt.pipeline.problems import Problems
 from agt.pipeline.readers.cells import read_table
-from agt.pipeline.readers.labels import SPLITS, Label, LabelSet, Listed
+from agt.pipeline.readers.labels import SPLIT_WORDS, Label, LabelSet, Listed
 from agt.pipeline.readers.numbers import read_numbers
 from agt.pipeline.settings import Labels
 
@@ -84,7 +84,7 @@ def read_video_list(path: Path, problems: Problems) -> list[Listed]:
         where = table.where(index)
         with problems.at(where):
             text = {name: cells[index] for name, cells in table.columns.items()}
-            split = SPLITS.get(text.get("split", "").lower())
+            split = SPLIT_WORDS.get(text.get("split", "").lower())
             if not video:
                 raise UserError("it names no video")
             if "split" in text and split is None:

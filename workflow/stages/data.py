@@ -3,10 +3,12 @@
 import logging
 from pathlib import Path
 
-from agt.pipeline.check import SPLITS, check_dataset
-from agt.pipeline.dataset import load_dataset
+from agt.pipeline.check import check_dataset
+from agt.pipeline.dataset import SPLITS, load_dataset
 from agt.pipeline.feature_recipe import FeatureRecipe
 from agt.pipeline.files import whole, write_json, write_text
+from agt.pipeline.splits import pins_file
+from agt.pipeline.store import StreamFolder
 from agt.workflow.tickets import Job
 
 log = logging.getLogger("agt")
@@ -14,13 +16,12 @@ log = logging.getLogger("agt")
 
 def prepare(job: Job) -> None:
     """An unreadable video is reported here but stops the run later, once the others are done."""
-    dataset = load_dataset(job.run.data, job.settings, job.run.pins)
-    summary = check_dataset(dataset, job.settings)
+    dataset = load_dataset(job.run.data, job.settings, pins_file(job.run.dataset))
+    text = check_dataset(dataset, job.settings)
     dataset.problems.stop_on_errors()
     for split in SPLITS:
         with whole(job.run.labels(split)) as path:
             dataset.split_labels(split).to_parquet(path)
-    text = f"{dataset.problems}\n{summary}".strip("\n")
     log.info("%s", text)
     write_text(job.run.folder / "check.txt", text + "\n")
 
@@ -45,5 +46,5 @@ def extract(job: Job) -> None:
 
 
 def features(job: Job) -> None:
-    folders = job.ticket["folders"]
-    write_json(job.run.folder / "features.json", {Path(f).name.split("-")[0]: f for f in folders})
+    folders = {StreamFolder.of(Path(folder)).stream: folder for folder in job.ticket["folders"]}
+    write_json(job.run.folder / "features.json", folders)

@@ -7,8 +7,9 @@ import pandas as pd
 
 from agt.eval.exports import write_submission
 from agt.eval.report import write_report
-from agt.eval.scoring import describe, score_detections
+from agt.eval.scoring import class_averages, score_detections
 from agt.eval.sweeps import markdown, sweep_table
+from agt.eval.text import describe
 from agt.pipeline.config import flattened
 from agt.pipeline.detections import write_csv
 from agt.pipeline.files import read_json, write_json, write_text
@@ -25,7 +26,7 @@ log = logging.getLogger("agt")
 
 def _durations(job: Job) -> dict[str, float]:
     """The test videos' lengths: as the dataset lists them, which a benchmark's scorer uses."""
-    listed = job.ticket.get("durations", {})
+    listed = job.ticket["durations"]
     shards = job.ticket["test"].items()
     return {name: listed.get(name) or read_info(Path(paths[0])).duration for name, paths in shards}
 
@@ -47,9 +48,8 @@ def score(job: Job) -> None:
     metrics |= {f"{task}_mAP": one["average_mAP"] for task, one in result.get("tasks", {}).items()}
     metrics |= flattened({"average_recall": result["average_recall"]})
     metrics["train_cpu_seconds"] = training["cpu_seconds"]
-    for label, values in list(result["per_class"].items())[:LOGGED_CLASSES]:
-        chosen = [values[f"{overlap:g}"] for overlap in result["average_over"]]
-        metrics[metric_name("AP", label)] = sum(chosen) / len(chosen)
+    for label, precision in list(class_averages(result).items())[:LOGGED_CLASSES]:
+        metrics[metric_name("AP", label)] = precision
     files = "map.json", "detections.csv", "model.pt", "check.txt"
     tracker.finish(metrics, [folder / name for name in files])
 
