@@ -2,14 +2,17 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import openvino as ov
 import pandas as pd
 import pytest
 import torch
 from making import drifting, write_video
 
 import agt
+from agt.extract import winograd
 from agt.extract.backbones import empty_backbone, load_backbone
 from agt.extract.chunks import sections
 from agt.extract.cpu import CpuNetwork
@@ -101,7 +104,7 @@ def test_shards_equal_the_plain_pytorchvideo_module_chunk_by_chunk(tmp_path, wei
 @pytest.mark.parametrize("continuous", [False, True])
 @pytest.mark.parametrize("backbone", ["i3d_r50", "inception_i3d"])
 def test_both_runtimes_equal_the_plain_module(weights, backbone, continuous):
-    size = 35  # odd, for the "same" padding
+    size = 35 if continuous else 75  # odd, for the "same" padding; 75 is enough for Winograd
     settings = Features(
         backbone=backbone, weights=weights[backbone], size=size, continuous=continuous
     )
@@ -119,6 +122,18 @@ def test_both_runtimes_equal_the_plain_module(weights, backbone, continuous):
         np.testing.assert_allclose(rows, wanted, atol=1e-4 * np.max(wanted))
 
 
+@pytest.mark.parametrize("side", [3, 7, 14, 28])
+def test_winograd_equals_a_direct_convolution(side):
+    rng = np.random.default_rng(0)
+    pictures, weight = rng.random((2, side, side, 5), "f"), rng.normal(size=(6, 5, 3, 3))
+    given = ov.opset13.parameter(pictures.shape, np.float32)
+    model = ov.Model([winograd.convolve(given, weight)], [given])
+    made = ov.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})(pictures)[0]
+    first = torch.tensor(pictures).double().permute(0, 3, 1, 2)
+    wanted = torch.conv2d(first, torch.tensor(weight), padding=1).permute(0, 2, 3, 1)
+    np.testing.assert_allclose(made, wanted, atol=1e-5 * wanted.abs().max().item())
+
+
 @pytest.mark.parametrize("backbone", ["i3d_r50", "inception_i3d"])
 def test_int8_is_close_and_is_calibrated_once(tmp_path, weights, backbone):
     first, later = (write_video(tmp_path / f"{n}.mp4", drifting(30, seed=n)) for n in range(2))
@@ -131,7 +146,7 @@ def test_int8_is_close_and_is_calibrated_once(tmp_path, weights, backbone):
         np.stack(agt.read_features(tmp_path / n, "1")["feature"]) for n in ("int8", "exact")
     )
     assert 0.995 < cosines(rough, exact).min() < 1 - 1e-6
-    calibrations = [read_info(shard).recipe["calibration"] for shard in shards]
+    calibrations = [read_info(Path(shard)).recipe["calibration"] for shard in shards]
     assert calibrations[0] == calibrations[1] is not None
 
 
@@ -175,10 +190,10 @@ def test_inflated_weights_see_a_still_as_the_resnet_does():
 
 @pytest.mark.parametrize("continuous", [False, True])
 def test_sharing_the_equal_taps_of_inflated_weights_changes_nothing(continuous):
-    recipe = feature_recipes(Features(weights="imagenet", size=SIZE, continuous=continuous))[0]
+    recipe = feature_recipes(Features(weights="imagenet", size=72, continuous=continuous))[0]
     shared, plain = (
         np.concatenate(
-            [network.rows(one) for one in sections(drifting(30, SIZE), network.context, 4)]
+            [network.rows(one) for one in sections(drifting(30, 72), network.context, 4)]
         )
         for network in (CpuNetwork(recipe, 1), TorchNetwork(recipe, torch.device("cpu")))
     )
