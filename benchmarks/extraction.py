@@ -13,7 +13,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from measure import AGT, measured, panning_video
+from generated import panning_video
+from measure import AGT, measured
 
 import agt
 from agt.extract.backbones import load_backbone
@@ -23,6 +24,7 @@ from agt.pipeline.feature_recipe import feature_recipes
 from agt.pipeline.settings import Features
 
 PLAIN_ROWS = 10
+BOTH_STREAMS = ["features.weights=imagenet", "compute.device=cpu"]
 MODES = {
     "float32": [],
     "float32, continuous": ["features.continuous=true"],
@@ -63,8 +65,7 @@ def compare(
     folder: Path, video: Path, other: Path, device: str, modes: dict[str, list[str]]
 ) -> None:
     weights = trained_looking_weights(folder / "weights.pt")
-    exact, plain = plain_loop(weights, video, device)
-    print(f"{device}: plain loop {1000 * plain:.1f} ms a row", flush=True)
+    exact, after = plain_loop(weights, video, device)
     blink = panning_video(folder / "blink.mp4", 0)
     for name, settings in modes.items():
         output = folder / f"{device} {name}"
@@ -75,6 +76,9 @@ def compare(
         first = other if "int8" in name else panning_video(folder / "first.mp4", 0)
         measured(*AGT, "extract", first, *options)
         start, whole = (measured(*AGT, "extract", path, *options) for path in (blink, video))
+        # A machine's speed drifts, so the plain loop is timed on both sides of each mode.
+        before, after = after, plain_loop(weights, video, device)[1]
+        plain = (before + after) / 2
         rows = np.stack(agt.read_features(output, video.stem)["feature"])
         spent = whole.cpu_seconds - start.cpu_seconds if cores else whole.seconds - start.seconds
         each, ours = spent / (len(rows) - 1), rows[:PLAIN_ROWS]
@@ -82,10 +86,23 @@ def compare(
             (ours * exact).sum(1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(exact, axis=1)
         )
         print(
-            f"{name:20} {1000 * each:6.1f} ms a row, {plain / each:5.2f} times plain, least cosine "
-            f"{cosine.min():.6f}, start-up {start.seconds:.1f} s, peak {whole.peak_mb:.0f} MB",
+            f"{device}, {name:20} {1000 * each:6.1f} ms a row, plain {1000 * plain:.1f}: "
+            f"{plain / each:5.2f} times, least cosine {cosine.min():.6f}, "
+            f"start-up {start.seconds:.1f} s, peak {whole.peak_mb:.0f} MB",
             flush=True,
         )
+
+
+def two_cores(folder: Path, video: Path) -> None:
+    """Both streams of one video, by the clock and without start-up."""
+    seconds = []
+    for cores in (1, 2):
+        options = "-o", folder / f"{cores} cores", "--cores", cores, "--set", *BOTH_STREAMS
+        paths = folder / "first.mp4", folder / "blink.mp4", video
+        _, start, whole = (measured(*AGT, "extract", path, *options) for path in paths)
+        seconds.append(whole.seconds - start.seconds)
+        print(f"both streams on {cores} core(s): {whole}", flush=True)
+    print(f"two cores are {seconds[0] / seconds[1]:.2f} times as fast as one")
 
 
 def main() -> None:
@@ -98,6 +115,7 @@ def main() -> None:
         if torch.cuda.is_available():
             compare(folder, *videos, "cuda", {"bfloat16": ["features.precision=bfloat16"]})
         compare(folder, *videos, "cpu", MODES)
+        two_cores(folder, videos[0])
 
 
 if __name__ == "__main__":

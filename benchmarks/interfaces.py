@@ -1,178 +1,155 @@
 """Times each feature through each interface, on a small input and a large one, with peak memory.
 
-python benchmarks/interfaces.py [extraction | scoring | detection | planning | workflow]...
+python benchmarks/interfaces.py [clips | hd | length | stages | arrays | scoring | labels]...
+
+Each part is run twice, with `large` false and true, and prints rows of docs/performance.md.
 """
 
 import shutil
 import sys
 import tempfile
-import time
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from measure import AGT, measured, panning_video
+from generated import dataset, noise_features, panning_video, random_segments
+from measure import AGT, measured
 
-from agt.eval.scoring import score_detections
 from agt.pipeline.digests import PACKAGE
-from agt.pipeline.settings import Score
 
 SNAKEMAKE = (sys.executable, "-m", "snakemake", "-s", PACKAGE / "workflow/Snakefile", "-c", "all")
-# A small frame makes the network cheap, so that everything around it shows.
-LIGHT = {"weights": "imagenet", "streams": "rgb", "size": 32}
+# A small frame and a short schedule make the networks cheap, so that everything else shows.
+LIGHT = {"features.weights": "imagenet", "features.streams": "rgb", "features.size": 32}
+SET_LIGHT = ("--set", *(f"{key}={value}" for key, value in LIGHT.items()))
+BRIEF = {"train.steps": 20, "model.members": 1}
+STAGES = {
+    "prepare": "check.txt",
+    "import": "features.json",
+    "train, 20 steps": "training.json",
+    "package": "model.pt",
+    "detect": "detections.csv",
+    "score": "map.json",
+    "report": "report.html",
+    "submission": "submission",
+}
 
-
-def show(what: str, *command: object, cwd: Path) -> None:
-    print(f"{what:58}{measured(*command, cwd=cwd)}", flush=True)
+Commands = Iterator[tuple[str, tuple]]  # a row's name, and what to time
 
 
 def python(call: str) -> tuple[str, ...]:
     return sys.executable, "-P", "-c", f"import agt; agt.{call}"
 
 
-def random_segments(videos: list[str], count: int, seconds: float, seed: int = 0) -> pd.DataFrame:
-    rng = np.random.default_rng(seed)
-    start = rng.uniform(0, 0.9 * seconds, count).round(2)
-    end = start + (rng.uniform(0.1, 1, count) * min(seconds / 10, 10)).round(2)
-    label = [f"class {number}" for number in rng.integers(20, size=count)]
-    return pd.DataFrame(
-        {"video": np.resize(videos, count), "start": start, "end": end, "label": label}
+def names(count: int) -> list[str]:
+    return [f"v{index}" for index in range(count)]
+
+
+def video_dataset(root: Path, count: int, seconds: float, width: int = 160, fps: int = 8) -> None:
+    """data/d, with its network converted beforehand."""
+    first = panning_video(root / "data/d/videos/v0.mp4", seconds, width, fps)
+    for video in names(count)[1:]:
+        first.with_stem(video).hardlink_to(first)
+    dataset(root / "data/d", names(count), seconds, LIGHT | BRIEF, each=2)
+    blink = panning_video(root / "blink.mp4", 0)
+    measured(*AGT, "extract", blink, "-o", root / "blink", *SET_LIGHT)
+
+
+def extracting() -> Commands:
+    yield "`agt extract`", (*AGT, "extract", "data/d/videos", "-o", "one", *SET_LIGHT)
+    yield "`agt.extract`", python(f"extract('data/d/videos', 'two', {LIGHT})")
+    yield "`snakemake` to features.json", (*SNAKEMAKE, "results/d/features.json")
+
+
+def clips(root: Path, large: bool) -> Commands:
+    """Five-second clips: 2, and 500."""
+    video_dataset(root, 500 if large else 2, 5)
+    yield "`agt check`", (*AGT, "check", "data/d")
+    yield from extracting()
+    yield "`agt.read_features`", python("read_features('one')")
+    (folder,) = root.glob("results/d/features/rgb-*")
+    folder.rename(f"{folder}0")  # as if other code had made it
+    yield "`agt keep-features`", (*AGT, "keep-features", "results/d")
+
+
+def hd(root: Path, large: bool) -> Commands:
+    """Two 30-second videos: 160 pixels wide at 8 fps, and 1080p at 60 fps."""
+    video_dataset(root, 2, 30, *((1920, 60) if large else ()))
+    yield from extracting()
+
+
+def length(root: Path, large: bool) -> Commands:
+    """One video: a minute, and an hour."""
+    video_dataset(root, 2, 20)
+    measured(*SNAKEMAKE, "results/d/model.pt", cwd=root)
+    panning_video(root / "long.mp4", 3600 if large else 60, 64, 2)
+    yield "`agt extract`", (*AGT, "extract", "long.mp4", "-o", "one", *SET_LIGHT)
+    yield (
+        "`agt predict` to ELAN",
+        (*AGT, "predict", "results/d/model.pt", "long.mp4", "-o", "a.eaf"),
     )
+    yield "`agt.predict`", python("predict('results/d/model.pt', 'long.mp4')")
 
 
-def dataset(folder: Path, videos: list[str], seconds: float, config: dict, each: int = 15) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    splits = np.resize(["train", "test"], len(videos))
-    listed = pd.DataFrame({"video": videos, "split": splits, "duration": seconds})
-    listed.to_csv(folder / "videos.csv", index=False)
-    random_segments(videos, each * len(videos), seconds).to_csv(
-        folder / "annotations.csv", index=False
-    )
-    (folder / "config.yaml").write_text(str(config))
+def stages(root: Path, large: bool) -> Commands:
+    """64-wide features of 20 videos, and of 4,120: ten times THUMOS14 in hours and labels."""
+    videos = names(4120 if large else 20)
+    noise_features(root / "data/d", videos, 400, 64)
+    sweep = {"experiments": {"rules": {"sweep": {"train.seed": [0, 1]}}}}
+    dataset(root / "data/d", videos, 213, BRIEF | sweep)
+    for stage, target in STAGES.items():
+        yield f"`snakemake`: {stage}", (*SNAKEMAKE, f"results/d/{target}")
+    yield "`snakemake`: nothing to do", (*SNAKEMAKE, "results/d/report.html")
+    shutil.rmtree(root / "results")
+    yield "`agt run`: all, to the report", (*AGT, "run", "results/d/report.html")
+    yield "`agt run`: a sweep of two seeds", (*AGT, "run", "results/d/rules/table.md")
+    yield "`agt compare`", (*AGT, "compare", *root.glob("results/d/rules/*/map.json"))
 
 
-def noise_features(folder: Path, videos: list[str], rows: int, width: int) -> None:
-    (folder / "features").mkdir(parents=True)
-    rng = np.random.default_rng(0)
-    for video in videos:
-        np.save(folder / "features" / video, rng.standard_normal((rows, width), np.float32))
+def arrays(root: Path, large: bool) -> Commands:
+    """2048-wide features of one video: an hour, and ten hours."""
+    noise_features(root / "data/d", names(2), 400, 2048)
+    timing = {"imported": {"stride": 0.533, "window": 1.067}}
+    dataset(root / "data/d", names(2), 213, BRIEF | timing)
+    measured(*SNAKEMAKE, "results/d/model.pt", cwd=root)
+    noise_features(root / "new", ["long"], 67_500 if large else 6750, 2048)
+    yield "`agt predict --all`", (*AGT, "predict", "results/d/model.pt", "new", "--all")
+    yield "`agt.predict`", python("predict('results/d/model.pt', 'new')")
 
 
-def extraction(root: Path) -> None:
-    settings = [f"features.{key}={value}" for key, value in LIGHT.items()]
-    measured(
-        *AGT,
-        "extract",
-        panning_video(root / "first.mp4", 1),
-        "-o",
-        root / "first",
-        "--set",
-        *settings,
-    )
-    cases = {
-        "2 videos of 30 s": (2, 30, 160, 8),
-        "2 videos of 30 s, 1080p at 60 fps": (2, 30, 1920, 60),
-        "500 clips of 5 s": (500, 5, 160, 8),
-    }
-    for number, (name, (count, seconds, width, fps)) in enumerate(cases.items()):
-        folder, names = root / f"data/d{number}", [f"v{index}" for index in range(count)]
-        first = panning_video(folder / "videos/v0.mp4", seconds, width, fps)
-        for video in names[1:]:
-            shutil.copy(first, first.with_stem(video))
-        dataset(folder, names, seconds, {"features": LIGHT}, each=2)
-        out = root / f"out{number}"
-        show(
-            f"{name}: agt extract",
-            *AGT,
-            "extract",
-            first.parent,
-            "-o",
-            out,
-            "--set",
-            *settings,
-            cwd=root,
-        )
-        show(f"{name}: snakemake", *SNAKEMAKE, f"results/d{number}/features.json", cwd=root)
-        show(f"{name}: agt check", *AGT, "check", folder, cwd=root)
-        show(f"{name}: read_features", *python(f"read_features('{out}')"), cwd=root)
-    for minutes in (1, 60):
-        video = panning_video(root / f"long{minutes}.mp4", 60 * minutes, 64, 2)
-        call = f"extract('{video}', 'long', {{'features': {LIGHT}}})"
-        show(f"one video of {minutes} min: agt.extract", *python(call), cwd=root)
+def scoring(root: Path, large: bool) -> Commands:
+    """3,358 labels, and detections: 23,324, and a million."""
+    random_segments(names(212), 3358, 200).to_csv(root / "labels.csv", index=False)
+    found = random_segments(names(212), 1_000_000 if large else 23_324, 200, seed=1)
+    found["score"] = np.random.default_rng(2).random(len(found)).round(6)
+    found.to_csv(root / "found.csv", index=False)
+    yield "`agt score`", (*AGT, "score", "--annotations", "labels.csv", "--detections", "found.csv")
+    yield "`agt.score`", python("score('labels.csv', 'found.csv')")
 
 
-def scoring(root: Path) -> None:
-    videos = [f"v{index}" for index in range(212)]
-    labels = random_segments(videos, 3358, 200)
-    labels.to_csv(root / "labels.csv", index=False)
-    for count in (23_324, 1_000_000):
-        found = random_segments(videos, count, 200, seed=1)
-        found["score"] = np.random.default_rng(2).random(count).round(6)
-        found.to_csv(root / "found.csv", index=False)
-        started = time.process_time()
-        settings = Score(tiou=(0.3, 0.4, 0.5, 0.6, 0.7), bootstrap=0)
-        score_detections(found, labels.assign(ignore=False), dict.fromkeys(videos), settings)
-        print(
-            f"{count:,} detections: the evaluator alone, {time.process_time() - started:.2f} CPU-s"
-        )
-        files = "--annotations", "labels.csv", "--detections", "found.csv"
-        show(f"{count:,} detections: agt score", *AGT, "score", *files, cwd=root)
-        show(
-            f"{count:,} detections: agt.score",
-            *python("score('labels.csv', 'found.csv')"),
-            cwd=root,
-        )
-
-
-def detection(root: Path) -> None:
-    folder, videos = root / "data/wide", ["a", "b"]
-    noise_features(folder, videos, 400, 2048)
-    timing = {"stride": 0.533, "window": 1.067}
-    dataset(
-        folder, videos, 213, {"imported": timing, "train": {"steps": 4}, "model": {"members": 1}}
-    )
-    measured(*SNAKEMAKE, "results/wide/model.pt", cwd=root)
-    for hours in (1, 10):
-        noise_features(root / f"{hours}h", ["long"], 6750 * hours, 2048)
-        words = "predict", "results/wide/model.pt", f"{hours}h", "--all"
-        show(f"{hours} h of 2048-wide features: agt predict", *AGT, *words, cwd=root)
-    call = "predict('results/wide/model.pt', '1h')"
-    show("1 h of 2048-wide features: agt.predict", *python(call), cwd=root)
-
-
-def planning(root: Path) -> None:
-    videos = [f"v{index}" for index in range(9848)]
-    clip = panning_video(root / "clip.mp4", 30, 640, 8)
-    (root / "data/many/videos").mkdir(parents=True)
-    for video in videos:
-        (root / f"data/many/videos/{video}.mp4").hardlink_to(clip)
-    dataset(root / "data/many", videos, 30, {}, each=7)
-    for when in ("first", "again"):
-        show(
-            f"plan 9,848 videos, {when}: snakemake -n",
-            *SNAKEMAKE,
-            "-n",
-            "results/many/map.json",
-            cwd=root,
-        )
-    show("agt --help", *AGT, "--help", cwd=root)
-
-
-def workflow(root: Path) -> None:
-    for count, command in ((20, (*AGT, "run")), (200, SNAKEMAKE)):
-        folder, videos = root / f"data/w{count}", [f"v{index}" for index in range(count)]
-        noise_features(folder, videos, 400, 64)
-        dataset(folder, videos, 213, {"train": {"steps": 20}, "model": {"members": 1}})
-        target, name = (
-            f"results/w{count}/report.html",
-            "agt run" if "run" in command else "snakemake",
-        )
-        show(f"{count} videos' features to a report, 20 steps: {name}", *command, target, cwd=root)
-        show(f"{count} videos, nothing to do: {name}", *command, target, cwd=root)
+def labels(root: Path, large: bool) -> Commands:
+    """Videos with seven labels each: 20, and 9,848 as in Charades."""
+    count = 9848 if large else 20
+    video_dataset(root, count, 30, 640)
+    dataset(root / "data/d", names(count), 30, {}, each=7)
+    yield "`snakemake --dry-run`", (*SNAKEMAKE, "--dry-run", "results/d/map.json")
+    yield "`agt check`, CSV", (*AGT, "check", "data/d")
+    (root / "data/d/annotations.csv").unlink()
+    table = random_segments(names(count), 7 * count, 30)
+    table.to_excel(root / "data/d/annotations.xlsx", index=False)
+    yield "`agt check`, Excel", (*AGT, "check", "data/d")
+    yield "`agt --help`", (*AGT, "--help")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (extraction, scoring, detection, planning, workflow)}
-    for chosen in sys.argv[1:] or parts:
-        with tempfile.TemporaryDirectory() as scratch:
-            parts[chosen](Path(scratch))
+    parts = {part.__name__: part for part in (clips, hd, length, stages, arrays, scoring, labels)}
+    for part in (parts[name] for name in sys.argv[1:] or parts):
+        costs = defaultdict(list)
+        for large in (False, True):
+            with tempfile.TemporaryDirectory() as scratch:
+                for name, command in part(Path(scratch), large):
+                    costs[name].append(measured(*command, cwd=Path(scratch)))
+                    print(name, costs[name][-1], file=sys.stderr)
+        print(f"| **{part.__doc__}** | | |")
+        for name, (small, big) in costs.items():
+            print(f"| {name} | {small} | {big} |", flush=True)

@@ -1,15 +1,10 @@
-"""Timing a whole command, and the inputs that the benchmarks share."""
+"""Timing a whole command."""
 
-import os
 import subprocess
 import sys
 import time
 from pathlib import Path
 from typing import NamedTuple
-
-import av
-import cv2
-import numpy as np
 
 AGT = (sys.executable, "-P", "-m", "agt")
 
@@ -20,7 +15,7 @@ class Cost(NamedTuple):
     peak_mb: float  # of the largest process
 
     def __str__(self) -> str:
-        return f"{self.seconds:6.1f} s {self.cpu_seconds:6.1f} CPU-s {self.peak_mb:5.0f} MB"
+        return f"{self.seconds:.1f} s, {self.cpu_seconds:.1f} CPU-s, {self.peak_mb:,.0f} MB"
 
 
 def measured(*command: object, cwd: Path | None = None) -> Cost:
@@ -41,22 +36,3 @@ used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(used.ru_utime + used.ru_stime, used.ru_maxrss)
 sys.exit(status)
 """
-
-
-def panning_video(
-    path: Path, seconds: float, width: int = 320, fps: int = 30, seed: int = 0
-) -> Path:
-    """A 16:9 H.264 video, with B-frames, of a texture that drifts."""
-    height = width * 9 // 32 * 2
-    rng = np.random.default_rng(seed)
-    layers = (rng.integers(0, 86, (n, 2 * n, 3), np.uint8) for n in (4, 20, 120))
-    texture = sum(cv2.resize(layer, (width, height)) for layer in layers)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with av.open(os.fspath(path), "w") as container:
-        stream = container.add_stream("libx264", fps, {"preset": "superfast"})
-        stream.width, stream.height = width, height
-        for index in range(max(1, round(seconds * fps))):
-            picture = np.roll(texture, index * width // (8 * fps), axis=1)
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
-        container.mux(stream.encode())
-    return path

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from agt.eval.protocols import CHARADES_FRAMES, epic_ids, frame_values
-from agt.pipeline.detections import write_csv
+from agt.pipeline.detections import COLUMNS, write_csv
 from agt.pipeline.errors import UserError
 from agt.pipeline.files import whole, write_json, write_text
 from agt.pipeline.readers.detections import THUMOS_CLASSES
@@ -49,10 +49,11 @@ def write_predictions(table: pd.DataFrame, videos: Mapping[str, Path], path: Pat
 
 def write_activitynet(table: pd.DataFrame, videos: list[str], path: Path) -> None:
     results: dict[str, list] = {video: [] for video in videos}
-    for row in table.itertuples():
-        entry = {"label": row.label, "score": row.score, "segment": [row.start, row.end]}
-        results[row.video].append(entry)
-    write_json(path, {"version": "VERSION 1.3", "results": results, "external_data": {}})
+    for video, start, end, label, score in zip(*(table[c].tolist() for c in COLUMNS), strict=True):
+        results[video].append({"label": label, "score": score, "segment": (start, end)})
+    write_json(
+        path, {"version": "VERSION 1.3", "results": results, "external_data": {}}, indent=None
+    )
 
 
 def write_submission(
@@ -80,7 +81,9 @@ def write_submission(
             results[row.video].append(entry | {"segment": [row.start, row.end]})
         levels = {"sls_pt": 2, "sls_tl": 3, "sls_td": 3}  # see docs/benchmarks/epic100.md
         write_json(
-            path, {"version": "0.2", "challenge": "action_detection", **levels, "results": results}
+            path,
+            {"version": "0.2", "challenge": "action_detection", **levels, "results": results},
+            indent=None,
         )
     else:
         write_activitynet(table, list(videos), path)

@@ -75,6 +75,5 @@ def write_report(
 
 
 def _by_video(table: pd.DataFrame, columns: list[str]) -> dict[str, list[list]]:
-    return {
-        video: rows[columns].round(3).to_numpy().tolist() for video, rows in table.groupby("video")
-    }
+    rows = table[columns].round(3).to_numpy()
+    return {video: rows[own].tolist() for video, own in table.groupby("video").indices.items()}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pyarrow import csv
 
 from agt.pipeline.files import whole
 from agt.pipeline.segments import iou
@@ -46,6 +47,11 @@ def protected(cell: str) -> str:
     return f"'{cell}" if re.match(r"'*[=+\-@]", cell) else cell
 
 
+def unprotected(cell: str) -> str:
+    """Undo the apostrophe that keeps a cell such as =1+1 from being a formula."""
+    return re.sub(r"^'(?='*[=+\-@])", "", cell)
+
+
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write any table for a spreadsheet."""
     text = table.select_dtypes(exclude="number")
@@ -55,3 +61,13 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     }
     with whole(path) as partial:
         table.assign(**safe).to_csv(partial, index=False, lineterminator="\n")
+
+
+def read_own_csv(path: Path) -> pd.DataFrame:
+    """Detections that `write_csv` wrote. Anyone else's go through `readers.detections`."""
+    types = {name: "string" if kind is str else "double" for name, kind in COLUMNS.items()}
+    options = csv.ParseOptions(newlines_in_values=True), csv.ConvertOptions(column_types=types)
+    table = csv.read_csv(path, None, *options).to_pandas()
+    for name in ("video", "label"):
+        table[name] = table[name].map({cell: unprotected(cell) for cell in table[name].unique()})
+    return table.astype(COLUMNS)

@@ -19,5 +19,5 @@ def fingerprints(paths: list[Path], memory: Path) -> dict[Path, str]:
             known = [(file_digest if path.suffix == ".npy" else video_digest)(path), *state]
         after[str(path)] = known
     if after != before:
-        write_json(memory, after)
+        write_json(memory, after, indent=None)
     return {path: after[str(path)][0] for path in paths}

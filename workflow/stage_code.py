@@ -9,11 +9,7 @@ IMPORT = ("extract/arrays.py",)
 REPORT = ("eval/report.py", "eval/diagnosis.py", "eval/page/*")
 TABLE = ("eval/sweeps.py", "eval/comparison.py")
 SUBMISSION = ("eval/exports.py",)
-RESULTS = (  # what every stage after detection goes through
-    *(f"pipeline/readers/{name}.py" for name in ("detections", "cells", "numbers")),
-    "eval/protocols.py",
-    "workflow/stages/results.py",
-)
+RESULTS = ("eval/protocols.py", "workflow/stages/results.py")
 
 
 def _but(patterns: tuple[str, ...]) -> tuple[str, ...]:
@@ -40,7 +36,7 @@ SOURCES = {
     "score": ("eval/*.py", "pipeline/segments.py", *RESULTS, *_but(REPORT + TABLE + SUBMISSION)),
     "report": REPORT,
     "table": TABLE,
-    "submission": (*SUBMISSION, *RESULTS),
+    "submission": (*SUBMISSION, *RESULTS, "pipeline/readers/detections.py"),
 }
 
 

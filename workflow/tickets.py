@@ -91,7 +91,7 @@ def issue(run: Run, job: str, key: str, details: dict[str, Any], again: bool = F
     """Write a job's ticket, and say if it is due. With `again` it is, even with a receipt."""
     # Snakemake passes over a newer input with the old checksum, hence the time in the text.
     ticket = {"run": run.name, "job": job, "key": key, "issued": time.time()}
-    write_json(run.ticket(job), ticket | details)
+    write_json(run.ticket(job), ticket | details, indent=None)
     copy = Path(shutil.copyfile(run.ticket(job), own_copy(run.ticket(job))))
     atexit.register(copy.absolute().unlink, missing_ok=True)
     due = again or not run.is_done(job, key)

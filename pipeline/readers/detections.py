@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agt.pipeline.detections import COLUMNS
+from agt.pipeline.detections import COLUMNS, unprotected
 from agt.pipeline.errors import UserError
 from agt.pipeline.problems import Problems
 from agt.pipeline.readers.cells import read_table, read_text, tidy
 from agt.pipeline.readers.numbers import read_numbers
-from agt.pipeline.readers.spreadsheet import SEGMENT_COLUMNS, unprotected
+from agt.pipeline.readers.spreadsheet import SEGMENT_COLUMNS
 
 THUMOS_LINE = re.compile(r"\s*[^\s,;]+(\s+[-+.\deE]+){2}\s+\S+\s+[-+.\deE]+\s*")
 # The THUMOS14 classes, by their numbers in UCF101.

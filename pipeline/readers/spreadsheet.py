@@ -1,9 +1,9 @@
 """Labels and video lists in spreadsheets, and the aggregated-events export of BORIS."""
 
 import math
-import re
 from pathlib import Path
 
+from agt.pipeline.detections import unprotected
 from agt.pipeline.errors import UserError
 from agt.pipeline.problems import Problems
 from agt.pipeline.readers.cells import read_table
@@ -35,11 +35,6 @@ LIST_COLUMNS = {
     "duration": "duration length",
     "fps": "fps framerate rate",
 }
-
-
-def unprotected(cell: str) -> str:
-    """Undo the apostrophe that keeps a cell such as =1+1 from being a formula."""
-    return re.sub(r"^'(?='*[=+\-@])", "", cell)
 
 
 def read_spreadsheet(path: Path, settings: Labels, problems: Problems) -> LabelSet:

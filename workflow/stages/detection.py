@@ -50,4 +50,8 @@ def detect(job: Job) -> None:
     videos = open_videos(job.ticket["test"])
     write_csv(detector.detect_all(videos), job.run.folder / "detections.csv")
     graphs = {name: detector.query_graph(videos[name]) for name in list(videos)[:GRAPH_VIDEOS]}
-    write_json(job.run.work / "graphs.json", {"threshold": checkpoint.threshold, "videos": graphs})
+    write_json(
+        job.run.work / "graphs.json",
+        {"threshold": checkpoint.threshold, "videos": graphs},
+        indent=None,
+    )
