@@ -25,12 +25,17 @@ class Header:
 
 
 @contextmanager
-def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+def open_video(
+    path: Path, options: dict[str, str] | None = None
+) -> Iterator[tuple[InputContainer, VideoStream]]:
     """Yield the container and its picture stream. FFmpeg's errors become messages."""
     try:
         # An absolute path, or a colon in the name would be read as a protocol.
         with av.open(
-            str(path.absolute()), metadata_errors="ignore", container_options=LOCAL_ONLY
+            str(path.absolute()),
+            metadata_errors="ignore",
+            container_options=LOCAL_ONLY,
+            options=options,
         ) as container:
             moving = [
                 stream
@@ -64,7 +69,10 @@ def frame_rate(container: InputContainer, stream: VideoStream) -> float:
 
 
 def read_header(path: Path) -> Header:
-    with open_video(path) as (container, stream):
+    # FFmpeg decodes a frame or two on opening, which is nine tenths of the time. An MP4 has all
+    # that is wanted in its index.
+    indexed = path.suffix.lower() in (".mp4", ".m4v", ".mov")
+    with open_video(path, {"skip_frame": "all"} if indexed else None) as (container, stream):
         known = container.duration and has_reliable_clock(container)
         from_zero = container.format.name in ("matroska,webm", "nut", "asf")  # not from its start
         ticks = (container.duration or 0) - from_zero * max(container.start_time or 0, 0)

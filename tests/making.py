@@ -98,7 +98,7 @@ def label_table(rows):
 
 def found_table(rows):
     table = pd.DataFrame(rows, columns=["video", "start", "end", "label", "score"])
-    return table.astype({"video": str, "label": str, "score": float})
+    return table.astype({"video": str, "start": float, "end": float, "label": str, "score": float})
 
 
 def edit(path, old, new):

@@ -13,6 +13,7 @@ from agt import UserError
 from agt.extract.chunks import row_count, sections
 from agt.extract.flow import optical_flow
 from agt.extract.sampling import sampled
+from agt.pipeline.containers import read_header
 from agt.pipeline.feature_recipe import feature_recipes
 from agt.pipeline.settings import Features
 
@@ -211,3 +212,9 @@ def test_unusual_colour_matrices_are_read_or_named(tmp_path):
     assert frame_numbers(sample(tagged(10))[0]) == list(range(40))
     with pytest.raises(UserError, match="YCgCo"):
         sample(tagged(8))
+
+
+@pytest.mark.parametrize("name", ["v.mp4", "v.MOV", "v.mkv", "v.avi"])
+def test_the_header_gives_the_length_and_rate(tmp_path, name):
+    header = read_header(write_video(tmp_path / name, drifting(50), fps=20))
+    assert (header.duration, header.fps) == pytest.approx((2.5, 20))
