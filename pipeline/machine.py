@@ -56,5 +56,5 @@ def claim_gpus(choice: str, present: int, count: int = 1) -> list[int]:
 
 
 def cache_folder() -> Path:
-    """Where downloaded weights and converted networks are kept."""
+    """Where Kinetics weights and converted networks are kept."""
     return Path(os.environ.get("AGT_CACHE") or platformdirs.user_cache_dir("agt"))
