@@ -27,6 +27,7 @@ class Wholeness:
         self.reached = 0.0  # the end of the latest packet, on the file's own clock
         self.read_to = 0  # likewise, in bytes
         self.picture_to = 0  # likewise, for the picture alone
+        self.sound_since = 0  # bytes of it after that
         self.lost = 0.0  # seconds
         self.other_seconds: set[int] = set()  # in which a stream other than the picture has data
 
@@ -44,17 +45,21 @@ class Wholeness:
         end = (packet.pos or 0) + packet.size
         self.read_to = max(self.read_to, end)
         if packet.stream.index == self.stream.index:
-            self.picture_to = max(self.picture_to, end)
+            if end > self.picture_to:
+                self.picture_to, self.sound_since = end, 0
+        elif packet.stream.type == "audio":
+            self.sound_since += packet.size
 
     def require(self, end: float, last_frame: float) -> None:
         """`end` is when the picture ends, and `last_frame` how long its last frame lasts."""
         if self.lost > DAMAGED:
             raise UserError(f"it is damaged: {self.lost:.1f} s of it cannot be decoded")
         size = self.container.size or 0
-        if self.format == "mpegts" and size - self.picture_to > max(8 * UNREAD, size / 20):
+        unexplained = size - self.picture_to - 2 * self.sound_since  # with room for its wrapping
+        if self.format == "mpegts" and unexplained > max(8 * UNREAD, size / 20):
             raise UserError(
-                "its last part has no picture: it is damaged, or is another recording with other "
-                "streams. Keep each recording in a file of its own"
+                "its last part is damaged, or is another recording with other streams. Keep "
+                "each recording in a file of its own"
             )
         if self.format == "asf" and (promised_size := _asf_size(self.container.name)) > size:
             raise UserError(

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pyarrow import csv
 
 from agt.pipeline.files import whole
 from agt.pipeline.segments import iou
@@ -61,13 +60,3 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     }
     with whole(path) as partial:
         table.assign(**safe).to_csv(partial, index=False, lineterminator="\n")
-
-
-def read_own_csv(path: Path) -> pd.DataFrame:
-    """Detections that `write_csv` wrote. Anyone else's go through `readers.detections`."""
-    types = {name: "string" if kind is str else "double" for name, kind in COLUMNS.items()}
-    options = csv.ParseOptions(newlines_in_values=True), csv.ConvertOptions(column_types=types)
-    table = csv.read_csv(path, None, *options).to_pandas()
-    for name in ("video", "label"):
-        table[name] = table[name].map({cell: unprotected(cell) for cell in table[name].unique()})
-    return table.astype(COLUMNS)

@@ -68,9 +68,9 @@ class Tracker:
         with self._forgiving():
             if self.failed_at is None:
                 self._send([{"step": 0, **metrics}])
+                self.client.set_terminated(self.run_id, status)
                 for path in files:
                     self.client.log_artifact(self.run_id, str(path))
-                self.client.set_terminated(self.run_id, status)
 
     def attach(self, path: Path) -> None:
         with self._forgiving():

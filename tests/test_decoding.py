@@ -160,7 +160,8 @@ def test_a_hole_in_the_middle_is_refused(tmp_path):
         sample(path)
 
 
-def test_a_gap_in_the_picture_is_kept_while_the_sound_goes_on(tmp_path):
+@pytest.mark.parametrize("last", [19, 2])
+def test_sound_may_go_on_through_a_gap_in_the_picture_or_past_its_end(tmp_path, last):
     with av.open(str(tmp_path / "v.ts"), "w") as container:
         video = container.add_stream("mpeg2video", 25, width=48, height=32)
         audio = container.add_stream("mp2", 32000, layout="mono")
@@ -168,12 +169,12 @@ def test_a_gap_in_the_picture_is_kept_while_the_sound_goes_on(tmp_path):
             sound = av.AudioFrame.from_ndarray(np.zeros((1, 32000), np.int16), "s16", "mono")
             sound.sample_rate, sound.pts = 32000, second * 32000
             container.mux(audio.encode(sound))
-            for index in range(25) if second in (0, 19) else ():
+            for index in range(25) if second in (0, last) else ():
                 frame = av.VideoFrame.from_ndarray(GREYS[second], "rgb24")
                 frame.pts = second * 25 + index
                 container.mux(video.encode(frame))
         container.mux(video.encode() + audio.encode())
-    assert sample(tmp_path / "v.ts")[1] == pytest.approx(20, abs=0.1)
+    assert sample(tmp_path / "v.ts")[1] == pytest.approx(last + 1, abs=0.1)
 
 
 def test_one_damaged_frame_in_an_old_codec_is_passed_over(tmp_path):

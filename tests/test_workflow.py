@@ -1,3 +1,4 @@
+import os
 import random
 import re
 import resource
@@ -9,7 +10,6 @@ import time
 from pathlib import Path
 
 import pandas as pd
-import psutil
 import pytest
 import torch
 from making import TINY, agt, edit, feature_dataset
@@ -92,14 +92,18 @@ def test_kills_in_every_stage_change_no_result(finished, tmp_path):
     rng = random.Random(0)
     for stage in ("prepare", "extract", "train", "package", "detect", "score", "report"):
         command = [sys.executable, "-P", "-m", "agt", "run", TARGET, "--cores", "1"]
-        run = psutil.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True)
+        run = subprocess.Popen(
+            command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, start_new_session=True
+        )
         assert any(f"rule {stage}:" in line for line in run.stderr), f"{stage} did not run"
         log = next(finished.glob(f"results/d/logs/{stage}*.log")).read_text()
-        time.sleep(rng.uniform(0.3, 0.8) * float(log.rpartition(" took ")[2].split()[0]))
-        how = signal.SIGINT if stage == "package" else signal.SIGKILL
-        for process in [run, *run.children(recursive=True)]:
-            process.send_signal(how)
-        run.communicate()
+        wait = rng.uniform(0.3, 0.8) * float(log.rpartition(" took ")[2].split()[0])
+        moment, work = time.monotonic() + wait, tmp_path / "results/d/.work"
+        # If this run is the faster, the kill comes as the stage ends, and not in the next.
+        while time.monotonic() < moment and not any(work.glob(f"{stage}*.key")):
+            time.sleep(0.01)
+        os.killpg(run.pid, signal.SIGINT if stage == "package" else signal.SIGKILL)
+        run.communicate(timeout=120)
     agt("run", TARGET, "--cores", "1", cwd=tmp_path)
     assert_same_results(tmp_path, finished)
 
@@ -110,8 +114,8 @@ def test_a_full_disk_in_every_stage_changes_no_result(finished, tmp_path):
     jobs = re.findall(r"agt\.workflow\.job (\S+) ", plan)
     assert len(jobs) == 8
     for ticket in jobs:
-        command = [sys.executable, "-P", "-m", "agt.workflow.job", ticket, "log", "1"]
-        # The outputs of the real rule's job stop at 100 bytes, as they would on a full disk.
+        command = [sys.executable, "-PB", "-m", "agt.workflow.job", ticket, "log", "1"]
+        # Its files stop at 100 bytes, as they would on a full disk. -B spares Python's own.
         full = subprocess.run(
             command, cwd=tmp_path, capture_output=True, text=True, preexec_fn=fill_disk
         )

@@ -57,6 +57,11 @@ class Run:
         """The shards, which all of a dataset's experiments share."""
         return Path("results", self.dataset, "features")
 
+    @property
+    def detections(self) -> Path:
+        """What later stages read: faster than detections.csv, which a spreadsheet may save over."""
+        return self.work / "detections.parquet"
+
     def labels(self, split: str) -> Path:
         return self.work / f"labels-{split}.parquet"
 

@@ -11,7 +11,7 @@ import torch
 from agt.eval.threshold import best_threshold
 from agt.pipeline.detections import write_csv
 from agt.pipeline.feature_recipe import feature_recipes
-from agt.pipeline.files import write_json
+from agt.pipeline.files import whole, write_json
 from agt.train.checkpoint import load_checkpoint
 from agt.train.detect import load_detector
 from agt.train.features import open_videos
@@ -48,7 +48,10 @@ def detect(job: Job) -> None:
     checkpoint = load_checkpoint(job.run.folder / "model.pt")
     detector = load_detector(checkpoint, job.settings.compute.device)
     videos = open_videos(job.ticket["test"])
-    write_csv(detector.detect_all(videos), job.run.folder / "detections.csv")
+    found = detector.detect_all(videos)
+    write_csv(found, job.run.folder / "detections.csv")
+    with whole(job.run.detections) as path:
+        found.to_parquet(path)
     graphs = {name: detector.query_graph(videos[name]) for name in list(videos)[:GRAPH_VIDEOS]}
     write_json(
         job.run.work / "graphs.json",

@@ -11,7 +11,7 @@ from agt.eval.scoring import class_averages, score_detections
 from agt.eval.sweeps import markdown, sweep_table
 from agt.eval.text import describe
 from agt.pipeline.config import flattened
-from agt.pipeline.detections import read_own_csv, write_csv
+from agt.pipeline.detections import write_csv
 from agt.pipeline.files import read_json, write_json, write_text
 from agt.pipeline.shards import read_info
 from agt.pipeline.tracking import Tracker, metric_name
@@ -32,7 +32,7 @@ def _durations(job: Job) -> dict[str, float]:
 
 def score(job: Job) -> None:
     folder, settings = job.run.folder, job.settings
-    detections = read_own_csv(folder / "detections.csv")
+    detections = pd.read_parquet(job.run.detections)
     labels = pd.read_parquet(job.run.labels("test"))
     result = score_detections(detections, labels, _durations(job), settings.score)
     log.info("%s", describe(result))
@@ -61,7 +61,7 @@ def report(job: Job) -> None:
         job.run.name,
         scores,
         training | {"params": run_params(job.settings, training["params"])},
-        read_own_csv(folder / "detections.csv"),
+        pd.read_parquet(job.run.detections),
         pd.read_parquet(job.run.labels("test")),
         _durations(job),
         job.ticket["links"],
@@ -71,7 +71,7 @@ def report(job: Job) -> None:
 
 
 def submission(job: Job) -> None:
-    detections = read_own_csv(job.run.folder / "detections.csv")
+    detections = pd.read_parquet(job.run.detections)
     write_submission(
         detections, _durations(job), job.settings.preset, job.run.folder / "submission"
     )
