@@ -27,7 +27,7 @@ class Wholeness:
         self.reached = 0.0  # the end of the latest packet, on the file's own clock
         self.read_to = 0  # likewise, in bytes
         self.picture_to = 0  # likewise, for the picture alone
-        self.sound_since = 0  # bytes of it after that
+        self.sound_since = 0  # bytes of sound after that
         self.lost = 0.0  # seconds
         self.other_seconds: set[int] = set()  # in which a stream other than the picture has data
 
@@ -45,8 +45,10 @@ class Wholeness:
         end = (packet.pos or 0) + packet.size
         self.read_to = max(self.read_to, end)
         if packet.stream.index == self.stream.index:
-            if end > self.picture_to:
-                self.picture_to, self.sound_since = end, 0
+            # The last picture comes out of order, at the very end, so this cannot just be zeroed.
+            passed = max(end - self.picture_to, 0)
+            self.sound_since = max(self.sound_since - passed, 0)
+            self.picture_to += passed
         elif packet.stream.type == "audio":
             self.sound_since += packet.size
 
