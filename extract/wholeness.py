@@ -51,6 +51,8 @@ class Wholeness:
             self.picture_to += passed
         elif packet.stream.type == "audio":
             self.sound_since += packet.size
+        elif packet.stream.type == "video" and packet.size:
+            self.sound_since = 0  # it went with another picture
 
     def require(self, end: float, last_frame: float) -> None:
         """`end` is when the picture ends, and `last_frame` how long its last frame lasts."""

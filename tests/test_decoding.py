@@ -160,20 +160,26 @@ def test_a_hole_in_the_middle_is_refused(tmp_path):
         sample(path)
 
 
-@pytest.mark.parametrize("last", [19, 2])
-def test_sound_may_go_on_through_a_gap_in_the_picture_or_past_its_end(tmp_path, last):
-    with av.open(str(tmp_path / "v.ts"), "w") as container:
+def write_with_sound(path, shown, picture_id=256):
+    """Twenty seconds of sound, with pictures in the seconds `shown`."""
+    with av.open(str(path), "w") as container:
         video = container.add_stream("mpeg2video", 25, width=48, height=32)
         audio = container.add_stream("mp2", 32000, layout="mono")
+        video.id, audio.id = picture_id, 400
         for second in range(20):
             sound = av.AudioFrame.from_ndarray(np.zeros((1, 32000), np.int16), "s16", "mono")
             sound.sample_rate, sound.pts = 32000, second * 32000
             container.mux(audio.encode(sound))
-            for index in range(25) if second in (0, last) else ():
+            for index in range(25) if second in shown else ():
                 frame = av.VideoFrame.from_ndarray(GREYS[second], "rgb24")
                 frame.pts = second * 25 + index
                 container.mux(video.encode(frame))
         container.mux(video.encode() + audio.encode())
+
+
+@pytest.mark.parametrize("last", [19, 2])
+def test_sound_may_go_on_through_a_gap_in_the_picture_or_past_its_end(tmp_path, last):
+    write_with_sound(tmp_path / "v.ts", (0, last))
     assert sample(tmp_path / "v.ts")[1] == pytest.approx(last + 1, abs=0.1)
 
 
@@ -196,9 +202,9 @@ def test_a_truncated_wmv_is_refused(tmp_path):
 
 
 def test_recordings_joined_with_the_picture_on_another_stream_are_refused(tmp_path):
-    noise = list(np.random.default_rng(0).integers(0, 256, (50, 96, 96, 3), np.uint8))
-    parts = [write_video(tmp_path / f"{n}.ts", noise, mpegts_start_pid=n) for n in ("256", "300")]
-    (tmp_path / "v.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    for number in (256, 300):
+        write_with_sound(tmp_path / f"{number}.ts", range(20), picture_id=number)
+    (tmp_path / "v.ts").write_bytes(b"".join(p.read_bytes() for p in sorted(tmp_path.iterdir())))
     with pytest.raises(UserError, match="another recording"):
         sample(tmp_path / "v.ts")
 
