@@ -1,6 +1,8 @@
 """Running a backbone on the CPU, through OpenVINO, one core for each caller."""
 
 import threading
+from pathlib import Path
+from weakref import WeakValueDictionary
 
 import numpy as np
 import openvino as ov
@@ -12,17 +14,38 @@ from agt.pipeline.feature_recipe import HOP, FeatureRecipe
 # OpenVINO's bindings let go of the GIL while they set up C++ statics, so two threads that make
 # their first call together deadlock. Only the waiting, which is all of the time, is outside this.
 _calling = threading.Lock()
+_in_use: WeakValueDictionary[tuple[Path, int], "_Graph"] = WeakValueDictionary()
 
 
 class CpuNetwork:
+    """Streams with the same graph share it, and its buffers, which halves the memory."""
+
     def __init__(self, recipe: FeatureRecipe, cores: int) -> None:
         self.recipe = recipe
-        core = ov.Core()
-        model = core.read_model(converted(recipe))
-        first, stop = (model.get_rt_info([end]).astype(int) for end in ("first", "stop"))
-        self.context = range(first - (first - stop) % HOP, stop)
+        key = converted(recipe), cores
+        self.graph = _in_use[key] = _in_use.get(key) or _Graph(*key, recipe.continuous)
+        self.context = self.graph.context
         # A section starts by filling the kept values, so it should be long beside its context.
         self.section_rows = 96 if recipe.continuous else 16
+
+    def rows(self, frames: list[np.ndarray]) -> np.ndarray:
+        """Features (rows, width) for frames that cover each row's context."""
+        stepper, rows = self.graph.own_stepper(), []
+        for stop in range(HOP, len(frames) + 1, HOP):
+            newest = network_input(frames[stop - HOP : stop], self.recipe)
+            if stop < len(self.context):
+                stepper.advance(stepper.warm_up, newest)
+            else:
+                rows.append(stepper.row(newest))
+        return np.stack(rows)
+
+
+class _Graph:
+    def __init__(self, path: Path, cores: int, continuous: bool) -> None:
+        core = ov.Core()
+        model = core.read_model(path)
+        first, stop = (model.get_rt_info([end]).astype(int) for end in ("first", "stop"))
+        self.context = range(first - (first - stop) % HOP, stop)
         options = {
             "NUM_STREAMS": cores,
             "INFERENCE_NUM_THREADS": cores,
@@ -31,24 +54,16 @@ class CpuNetwork:
             "INFERENCE_PRECISION_HINT": "f32",  # or newer processors would use bfloat16
         }
         self.step = self.warm_up = core.compile_model(model, "CPU", options)
-        if not recipe.continuous:  # only the first layer is kept, and that is a tenth of the work
+        if not continuous:  # only the first layer is kept, and that is a tenth of the work
             first_layer = ov.Model(model.get_results()[1:], model.get_parameters())
             self.warm_up = core.compile_model(first_layer, "CPU", options)
         self.local = threading.local()
 
-    def rows(self, frames: list[np.ndarray]) -> np.ndarray:
-        """Features (rows, width) for frames that cover each row's context."""
+    def own_stepper(self) -> "_Stepper":
         if not hasattr(self.local, "stepper"):
             with _calling:
                 self.local.stepper = _Stepper(self.step, self.warm_up)
-        rows = []
-        for stop in range(HOP, len(frames) + 1, HOP):
-            newest = network_input(frames[stop - HOP : stop], self.recipe)
-            if stop < len(self.context):
-                self.local.stepper.advance(self.local.stepper.warm_up, newest)
-            else:
-                rows.append(self.local.stepper.row(newest))
-        return np.stack(rows)
+        return self.local.stepper
 
 
 class _Stepper:

@@ -41,7 +41,10 @@ def calibrated(
 def converted(recipe: FeatureRecipe) -> Path:
     """The recipe's graph in the cache, built if this is its first use."""
     code = code_digest("extract/*.py", "pipeline/feature_recipe.py")
-    key = digest(recipe.plain(), code, ov.__version__)
+    # In float32, i3d_r50 is one and the same graph for both streams.
+    stream = recipe.stream if recipe.calibration or recipe.backbone != "i3d_r50" else None
+    graph = recipe.backbone, recipe.weights, recipe.size, recipe.continuous, recipe.calibration
+    key = digest(graph, stream, code, ov.__version__)
     path = cache_folder().absolute() / "networks" / f"{key}.xml"
     if not path.exists():
         _apart(_convert, recipe, path)

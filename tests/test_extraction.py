@@ -150,6 +150,13 @@ def test_int8_is_close_and_is_calibrated_once(tmp_path, weights, backbone):
     assert calibrations[0] == calibrations[1] is not None
 
 
+def test_streams_share_a_graph_only_where_it_is_the_same(weights):
+    for backbone, same in (("i3d_r50", True), ("inception_i3d", False)):
+        settings = Features(backbone=backbone, weights=weights[backbone], size=SIZE)
+        rgb, flow = (CpuNetwork(recipe, 1) for recipe in feature_recipes(settings))
+        assert (rgb.graph is flow.graph) == same
+
+
 def test_an_unreadable_video_is_named_and_the_others_are_kept(tmp_path, weights):
     write_video(tmp_path / "in/good.mp4", drifting(3))
     (tmp_path / "in/bad.mp4").write_bytes(b"not a video")
