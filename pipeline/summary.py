@@ -6,8 +6,8 @@ from agt.pipeline.feature_recipe import HOP
 from agt.pipeline.settings import Features
 
 # CPU-seconds for a row of one stream at size 224, on a core like that of docs/performance.md.
-NETWORK_SECONDS = {"i3d_r50": 0.55, "inception_i3d": 0.3}
-FLOW_SECONDS = {"dis": 0.01, "tvl1": 1.5}
+NETWORK_SECONDS = {"i3d_r50": 0.55, "inception_i3d": 0.25}
+FLOW_SECONDS = {"dis": 0.03, "tvl1": 0.7}
 WIDTHS = {"i3d_r50": 2048, "inception_i3d": 1024}
 
 

@@ -87,13 +87,19 @@ def test_a_sweep_shares_features_and_ends_in_a_table(folder):
     assert set(read_json(Path("results/d/submission/test.json"))["results"]) == {"v4", "v5"}
 
 
+def as_from_a_terminal():
+    """In a process group of its own, and heeding Ctrl-C, which a background shell turns off."""
+    os.setsid()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_kills_in_every_stage_change_no_result(finished, tmp_path):
     feature_dataset(tmp_path / "data/d")
     rng = random.Random(0)
     for stage in ("prepare", "extract", "train", "package", "detect", "score", "report"):
         command = [sys.executable, "-P", "-m", "agt", "run", TARGET, "--cores", "1"]
         run = subprocess.Popen(
-            command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, start_new_session=True
+            command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, preexec_fn=as_from_a_terminal
         )
         assert any(f"rule {stage}:" in line for line in run.stderr), f"{stage} did not run"
         log = next(finished.glob(f"results/d/logs/{stage}*.log")).read_text()
