@@ -1,4 +1,4 @@
-# The experiments behind the tables in docs/model.md. Append this to a dataset's config.yaml.
+# The experiments behind the manual's tables of mAP. Append this to a dataset's config.yaml.
 experiments:
   seeds:
     sweep: {train.seed: [0, 1, 2]}
@@ -8,3 +8,9 @@ experiments:
     recipe: paper
     model: {width: 96, encoder_layers: 2, decoder_layers: 2, queries: 100}
     train.lr: 0.0005
+  int8:
+    features.precision: int8
+    sweep: {train.seed: [0, 1, 2]}
+  fast:
+    features: {precision: int8, continuous: true}
+    sweep: {train.seed: [0, 1, 2]}
