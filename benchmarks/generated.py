@@ -20,7 +20,7 @@ def panning_video(
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(os.fspath(path), "w") as container:
         stream = container.add_stream("libx264", fps, {"preset": "superfast"})
-        stream.width, stream.height = width, height
+        stream.codec_context.width, stream.codec_context.height = width, height
         for index in range(max(1, round(seconds * fps))):
             picture = np.roll(texture, index * width // (8 * fps), axis=1)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))

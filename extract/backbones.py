@@ -1,7 +1,9 @@
 """The frozen networks, with the weights that a recipe names. Never with any others."""
 
-import warnings
+from typing import Any
+from unittest.mock import patch
 
+import torch
 from torch import Tensor, nn
 
 from agt.extract.inception import inception_i3d
@@ -36,12 +38,18 @@ def load_backbone(recipe: FeatureRecipe) -> nn.Module:
 def empty_backbone(recipe: FeatureRecipe) -> nn.Module:
     if recipe.backbone == "inception_i3d":
         return inception_i3d(channels=3 if recipe.stream == "rgb" else 2)
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # torch.jit, in fvcore
-        from pytorchvideo.models.hub import i3d_r50
-
-    network = i3d_r50()
+    network = pytorchvideo_i3d()
     del network.blocks[-1]  # the classifier
     return network
+
+
+def pytorchvideo_i3d() -> Any:
+    """pytorchvideo's `i3d_r50`, untrained."""
+    # pytorchvideo imports fvcore, which compiles two losses with torch.jit.script as it loads.
+    # torch 2.16 has no such function, and agt uses neither loss, so they are left uncompiled.
+    with patch.object(torch.jit, "script", lambda function: function, create=True):
+        from pytorchvideo.models.hub import i3d_r50
+    return i3d_r50()
 
 
 def inflate(resnet: dict[str, Tensor], wanted: dict[str, Tensor]) -> dict[str, Tensor]:

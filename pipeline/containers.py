@@ -32,10 +32,7 @@ def open_video(
     try:
         # An absolute path, or a colon in the name would be read as a protocol.
         with av.open(
-            str(path.absolute()),
-            metadata_errors="ignore",
-            container_options=LOCAL_ONLY,
-            options=options,
+            str(path.absolute()), container_options=LOCAL_ONLY, options=options
         ) as container:
             moving = [
                 stream
@@ -45,8 +42,9 @@ def open_video(
             if not moving:
                 raise UserError("it has no video stream that can be decoded")
             stream = max(moving, key=lambda one: bool(one.disposition & Disposition.default))
-            if stream.width * stream.height > FRAME_PIXELS:
-                raise UserError(f"its frames are {stream.width} x {stream.height}, past the limit")
+            width, height = stream.codec_context.width, stream.codec_context.height
+            if width * height > FRAME_PIXELS:
+                raise UserError(f"its frames are {width} x {height}, past the limit")
             if (container.duration or 0) / av.time_base > VIDEO_SECONDS:
                 raise UserError("its header claims more than 30 days, past the limit")
             yield container, stream

@@ -35,7 +35,7 @@ def write_video(path, pictures, fps=10, codec="libx264", times=None, prepare=Non
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, fps)
-        stream.height, stream.width = pictures[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
         if times is not None:
             stream.codec_context.time_base = Fraction(1, 1000)
         if prepare:

@@ -13,7 +13,7 @@ from making import drifting, write_video
 
 import agt
 from agt.extract import winograd
-from agt.extract.backbones import empty_backbone, load_backbone
+from agt.extract.backbones import empty_backbone, load_backbone, pytorchvideo_i3d
 from agt.extract.chunks import sections
 from agt.extract.cpu import CpuNetwork
 from agt.extract.flow import optical_flow
@@ -46,9 +46,7 @@ def weights(tmp_path_factory):
     folder = tmp_path_factory.mktemp("weights")
     for recipe in feature_recipes(Features(backbone="inception_i3d")):
         torch.save(randomised(empty_backbone(recipe)).state_dict(), folder / f"{recipe.stream}.pt")
-    from pytorchvideo.models.hub import i3d_r50
-
-    torch.save({"model_state": randomised(i3d_r50()).state_dict()}, folder / "r50.pyth")
+    torch.save({"model_state": randomised(pytorchvideo_i3d()).state_dict()}, folder / "r50.pyth")
     inception = {stream: str(folder / f"{stream}.pt") for stream in ("rgb", "flow")}
     yield {"i3d_r50": str(folder / "r50.pyth"), "inception_i3d": inception}
     shutil.rmtree(folder)
@@ -59,8 +57,6 @@ def cosines(a, b):
 
 
 def test_shards_equal_the_plain_pytorchvideo_module_chunk_by_chunk(tmp_path, weights):
-    from pytorchvideo.models.hub import i3d_r50
-
     path = write_video(tmp_path / "v.mp4", drifting(103))
     features = {"weights": weights["i3d_r50"], "size": SIZE}
     agt.extract(path, tmp_path / "out", {"features": features}, cores=2)
@@ -75,7 +71,7 @@ def test_shards_equal_the_plain_pytorchvideo_module_chunk_by_chunk(tmp_path, wei
         "rgb": (np.stack(pictures) / 255 - 0.45) / 0.225,
         "flow": np.concatenate([flow, speed], -1) / 10,
     }
-    plain = i3d_r50().eval()
+    plain = pytorchvideo_i3d().eval()
     plain.load_state_dict(torch.load(weights["i3d_r50"])["model_state"])
     body = torch.nn.Sequential(*plain.blocks[:-1]).requires_grad_(False)
     for stream, frames in inputs.items():

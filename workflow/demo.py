@@ -69,7 +69,7 @@ def _pictures(
 def _encode(path: Path, pictures: Iterator[np.ndarray]) -> None:
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", FPS, {"threads": "1"})
-        stream.width = stream.height = SIZE
+        stream.codec_context.width = stream.codec_context.height = SIZE
         for picture in pictures:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         container.mux(stream.encode())
