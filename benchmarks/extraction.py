@@ -20,6 +20,7 @@ import agt
 from agt.extract.backbones import load_backbone
 from agt.extract.inputs import network_input
 from agt.extract.sampling import sampled
+from agt.pipeline.containers import VideoFile
 from agt.pipeline.feature_recipe import feature_recipes
 from agt.pipeline.settings import Features
 
@@ -48,7 +49,7 @@ def plain_loop(weights: Path, video: Path, device: str) -> tuple[np.ndarray, flo
     """The eager module on one ready chunk at a time: its features, and its seconds for a row."""
     recipe = feature_recipes(Features(weights=str(weights)))[0]
     network = load_backbone(recipe).to(device)
-    with sampled(video, recipe) as sampler:
+    with sampled(VideoFile(video.stem, video), recipe) as sampler:
         pictures = [sample.picture for sample in islice(sampler, 4 * PLAIN_ROWS + 4)]
     clip = torch.from_numpy(network_input(pictures, recipe)).permute(3, 0, 1, 2)[None].to(device)
     chunks = [clip[:, :, 4 * row : 4 * row + 8].contiguous() for row in range(PLAIN_ROWS)]

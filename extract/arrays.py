@@ -7,25 +7,28 @@ import numpy as np
 
 from agt.pipeline.arrays import open_array
 from agt.pipeline.errors import UserError
+from agt.pipeline.fingerprints import FileFacts, Fingerprint
 from agt.pipeline.problems import Problems
 from agt.pipeline.progress import progress
 from agt.pipeline.shards import GROUP_ROWS, writing_shard
-from agt.pipeline.store import set_aside_replaced, shard_name
+from agt.pipeline.store import ShardStore
 
 SLACK = 2  # rows by which streams may differ; flow has a frame fewer than RGB
 
 
-def import_features(sources: list[dict[str, Any]], folder: Path) -> None:
+def import_features(sources: list[dict[str, Any]], store: ShardStore, facts: FileFacts) -> None:
     """Import each source that has no shard yet. Those that fail are named at the end."""
     problems = Problems()
-    names = [shard_name(source["video"], source["fingerprint"]) for source in sources]
-    set_aside_replaced(folder, names)
     with progress("import", len(sources), "videos") as bar:
-        for source, name in zip(sources, names, strict=True):
-            paths, shard = list(map(Path, source["paths"])), folder / name
+        for source in sources:
+            paths = list(map(Path, source["paths"]))
+            content = Fingerprint(facts, paths[0], source["reading"])
             with problems.at(paths[0]):
-                if not shard.exists():
+                if not store.find(content):
+                    shard = store.new_shard(source["video"], content)
+                    store.make_way([shard])
                     import_arrays(source["video"], paths, shard, source["duration"], source["span"])
+                    store.record(content, shard)
             bar.update()
     problems.stop_on_errors()
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from contextlib import suppress
 from itertools import islice, pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,11 @@ from torch import fx
 
 from agt.extract.backbones import load_backbone
 from agt.extract.chunks import sections
-from agt.extract.flow import optical_flow
 from agt.extract.inputs import network_input
 from agt.extract.layers import fold_norms
-from agt.extract.sampling import sampled
-from agt.pipeline.errors import UserError
+from agt.extract.sampling import network_frame, sampled
+from agt.pipeline.containers import VideoFile
+from agt.pipeline.errors import UserError, listing
 from agt.pipeline.feature_recipe import CHUNK, FeatureRecipe
 
 CHUNKS = 12
@@ -35,7 +34,7 @@ class _Peaks(fx.Interpreter):
         return value
 
 
-def calibrate(recipe: FeatureRecipe, videos: list[Path], cores: int) -> dict[str, float]:
+def calibrate(recipe: FeatureRecipe, videos: list[VideoFile], cores: int) -> dict[str, float]:
     """The largest output of each ReLU, by name."""
     torch.set_num_threads(cores)
     measuring = _Peaks(fold_norms(load_backbone(recipe)))
@@ -44,22 +43,19 @@ def calibrate(recipe: FeatureRecipe, videos: list[Path], cores: int) -> dict[str
             for chunk in _chunks(video, recipe, max(1, CHUNKS // len(videos))):
                 measuring.run(torch.from_numpy(chunk).permute(3, 0, 1, 2)[None])
     if not measuring.peaks:
-        raise UserError(f"int8 is calibrated on {', '.join(map(str, videos))}; none can be read.")
+        raise UserError(
+            f"int8 is calibrated on {listing(v.path for v in videos)}; none can be read."
+        )
     return {name: float(f"{max(*peaks, 1e-3):.4g}") for name, peaks in measuring.peaks.items()}
 
 
-def _chunks(video: Path, recipe: FeatureRecipe, count: int) -> list[np.ndarray]:
+def _chunks(video: VideoFile, recipe: FeatureRecipe, count: int) -> list[np.ndarray]:
     """Chunks from the liveliest to the stillest: a range measured on still ones is too small."""
     with sampled(video, recipe) as sampler:
         spans = list(islice(sections(sampler, range(CHUNK + 1), 1), SEARCHED_ROWS))
     spans.sort(key=lambda span: -np.abs(span[0].picture.astype(np.int16) - span[-1].picture).sum())
     chunks = []
     for place in np.unique((np.linspace(0, 1, count) ** 3 * (len(spans) - 1)).astype(int)):
-        frames = [
-            optical_flow(sample.picture, sample.partner(after), recipe.flow)
-            if recipe.flow
-            else sample.picture
-            for sample, after in pairwise(spans[place])
-        ]
+        frames = [network_frame(*pair, recipe.flow) for pair in pairwise(spans[place])]
         chunks.append(network_input(frames, recipe))
     return chunks

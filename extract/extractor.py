@@ -15,6 +15,7 @@ import numpy as np
 from agt.extract.chunks import sections
 from agt.extract.flow import optical_flow
 from agt.extract.sampling import Sample, sampled
+from agt.pipeline.containers import VideoFile
 from agt.pipeline.errors import UserError
 from agt.pipeline.feature_recipe import CHUNK, HOP, FeatureRecipe
 from agt.pipeline.shards import writing_shard
@@ -32,8 +33,7 @@ class Network(Protocol):
 
 @dataclass(frozen=True)
 class Task:
-    video: str
-    path: Path
+    video: VideoFile
     shards: dict[str, Path]  # for each stream that is still to be made
 
 
@@ -50,8 +50,10 @@ class Extractor:
         self.workers = ThreadPoolExecutor(cores)
         self.stopping = False
 
-    def run(self, tasks: list[Task], advance: Callable[[float], object]) -> list[str]:
-        """Write the shards, reporting seconds done. Return a message for each video that failed."""
+    def run(
+        self, tasks: list[Task], advance: Callable[[float], object], done: Callable[[Task], object]
+    ) -> list[str]:
+        """Write the shards, reporting seconds and tasks done. Return a message for each failure."""
         open_videos = min(self.cores, len(tasks))
         readers = ThreadPoolExecutor(open_videos)
 
@@ -59,7 +61,8 @@ class Extractor:
             try:
                 self._extract(task, self.cores // open_videos, advance)
             except UserError as error:
-                return f"{task.path}: {error}"
+                return f"{task.video.path}: {error}"
+            done(task)
             return None
 
         try:
@@ -72,10 +75,10 @@ class Extractor:
     def _extract(self, task: Task, threads: int, advance: Callable[[float], object]) -> None:
         networks = [self.networks[stream] for stream in task.shards]
         recipe = networks[-1].recipe  # flow's, if it is wanted: it samples all that RGB's does
-        with sampled(task.path, recipe, threads) as sampler, ExitStack() as stack:
+        with sampled(task.video, recipe, threads) as sampler, ExitStack() as stack:
             spans = HOP / sampler.rate, CHUNK / sampler.rate
             shards = [
-                stack.enter_context(writing_shard(path, task.video, *spans))
+                stack.enter_context(writing_shard(path, task.video.name, *spans))
                 for path in task.shards.values()
             ]
             running: deque[tuple[int, Future[np.ndarray]]] = deque()

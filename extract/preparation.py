@@ -6,6 +6,7 @@ It runs in a process of its own, which gives its gigabyte back before extraction
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from statistics import mode
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -13,38 +14,44 @@ import openvino as ov
 from filelock import FileLock
 from loky import get_reusable_executor
 
-from agt.pipeline.digests import code_digest, digest
-from agt.pipeline.feature_recipe import FeatureRecipe
+from agt.pipeline.containers import VideoFile
+from agt.pipeline.digests import digest
+from agt.pipeline.feature_recipe import FeatureRecipe, extraction_code
 from agt.pipeline.files import read_json, whole, write_json
 from agt.pipeline.machine import cache_folder
 from agt.pipeline.shards import read_info
-from agt.pipeline.store import CALIBRATION
+from agt.pipeline.store import ShardStore
+
+CALIBRATION = "_calibration.json"
+# The fields that decide which frames a network is given, and nothing about the network.
+SAMPLING = ("fps", "frame_step", "fit", "flow")
 
 
 def calibrated(
-    recipe: FeatureRecipe, folder: Path, videos: list[Path], cores: int
+    recipe: FeatureRecipe, store: ShardStore, videos: list[VideoFile], cores: int
 ) -> FeatureRecipe:
-    """int8 is calibrated once for a folder, and every later video gets the same calibration."""
+    """int8 is calibrated once. Later videos get the same calibration, whatever code runs then."""
     if recipe.precision != "int8" or recipe.calibration:
         return recipe
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".calibration.lock"):
-        if not (folder / CALIBRATION).exists():
-            if shard := next(folder.glob("*.parquet"), None):
-                calibration = read_info(shard).recipe["calibration"]
+    store.folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(store.folder / ".calibration.lock"):
+        if not (store.folder / CALIBRATION).exists():
+            if shards := store.shards():
+                fullest = mode(shard.parent for shard in shards)
+                calibration = read_info(next(fullest.glob("*.parquet"))).recipe["calibration"]
             else:
-                calibration = _apart(_calibrate, recipe, [v.absolute() for v in videos], cores)
-            write_json(folder / CALIBRATION, calibration)
-    return replace(recipe, calibration=read_json(folder / CALIBRATION))
+                found = [replace(video, path=video.path.absolute()) for video in videos]
+                calibration = _apart(_calibrate, recipe, found, cores)
+            write_json(store.folder / CALIBRATION, calibration)
+    return replace(recipe, calibration=read_json(store.folder / CALIBRATION))
 
 
 def converted(recipe: FeatureRecipe) -> Path:
     """The recipe's graph in the cache, built if this is its first use."""
-    code = code_digest("extract/*.py", "pipeline/feature_recipe.py")
-    # In float32, i3d_r50 is one and the same graph for both streams.
-    stream = recipe.stream if recipe.calibration or recipe.backbone != "i3d_r50" else None
-    graph = recipe.backbone, recipe.weights, recipe.size, recipe.continuous, recipe.calibration
-    key = digest(graph, stream, code, ov.__version__)
+    graph = {name: value for name, value in recipe.plain().items() if name not in SAMPLING}
+    if recipe.backbone == "i3d_r50" and not recipe.calibration:
+        del graph["stream"]  # in float32 it is one and the same graph for both
+    key = digest(graph, extraction_code())
     path = cache_folder().absolute() / "networks" / f"{key}.xml"
     if not path.exists():
         _apart(_convert, recipe, path)
@@ -56,7 +63,7 @@ def _apart(function: Callable[..., Any], *arguments: Any) -> Any:
     return get_reusable_executor(1, timeout=10).submit(function, *arguments).result()
 
 
-def _calibrate(recipe: FeatureRecipe, videos: list[Path], cores: int) -> dict[str, float]:
+def _calibrate(recipe: FeatureRecipe, videos: list[VideoFile], cores: int) -> dict[str, float]:
     from agt.extract.calibration import calibrate
 
     return calibrate(recipe, videos, cores)

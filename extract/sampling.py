@@ -1,17 +1,17 @@
 """Sampling a video by timestamp: the picture on screen at 0, 1 / rate, 2 / rate, ..."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, pairwise
-from pathlib import Path
 
 import numpy as np
 
 from agt.extract.decode import Decoder
+from agt.extract.flow import optical_flow
 from agt.extract.picture import Painter
-from agt.pipeline.containers import open_video
+from agt.pipeline.containers import VideoFile, open_video
 from agt.pipeline.feature_recipe import FeatureRecipe
 
 ROUNDING = 1e-3  # seconds; Matroska keeps times to the millisecond
@@ -27,14 +27,32 @@ class Sample:
         return (after or self).picture if self.following is None else self.following
 
 
-class Sampler:
-    """Iterates once over a video's samples. `duration` is known when it has finished."""
+SKIPPED = Sample(np.empty((0, 0, 3), np.uint8), None)
 
-    def __init__(self, decoder: Decoder, paint: Painter, rate: float, following: bool) -> None:
+
+def network_frame(sample: Sample, after: Sample | None, flow: str | None) -> np.ndarray:
+    """What a stream takes from a sample: its picture, or with a method, its flow."""
+    return optical_flow(sample.picture, sample.partner(after), flow) if flow else sample.picture
+
+
+class Sampler:
+    """Iterates once over a video's samples. `duration` is known when it has finished.
+
+    With `only`, the samples that it does not number are counted but have no picture.
+    """
+
+    def __init__(
+        self, decoder: Decoder, paint: Painter, rate: float, following: bool, only: Set[int] | None
+    ) -> None:
         self.decoder, self.paint, self.rate, self.following = decoder, paint, rate, following
-        self.duration = 0.0
+        self.only, self.duration = only, 0.0
         if not following:
-            decoder.wanted = lambda start, end: self._before(end) > self._before(start)
+            decoder.wanted = lambda start, end: any(
+                map(self._wanted, range(self._before(start), self._before(end)))
+            )
+
+    def _wanted(self, number: int) -> bool:
+        return self.only is None or number in self.only
 
     def _before(self, time: float) -> int:
         """How many samples fall before the time."""
@@ -47,19 +65,23 @@ class Sampler:
             self.duration = after.start if after else shown.end
             sample = None
             while taken < self._before(self.duration) or not (taken or after):
-                if sample is None:  # frames between samples are never converted
+                if sample is None and self._wanted(
+                    taken
+                ):  # frames between samples are never converted
                     following = self.paint((after or shown).frame) if self.following else None
                     sample = Sample(self.paint(shown.frame), following)
-                yield sample
+                yield sample or SKIPPED
                 taken += 1
 
 
 @contextmanager
-def sampled(path: Path, recipe: FeatureRecipe, threads: int = 1) -> Iterator[Sampler]:
-    with open_video(path) as (container, stream):
+def sampled(
+    video: VideoFile, recipe: FeatureRecipe, threads: int = 1, only: Set[int] | None = None
+) -> Iterator[Sampler]:
+    with open_video(video.path) as (container, stream):
         decoder = Decoder(container, stream, threads)
         paint = Painter(recipe.size, recipe.fit, float(stream.sample_aspect_ratio or 1))
         rate = recipe.fps or 1 / decoder.period / (recipe.frame_step or 1)
         # Inception's flow weights were trained on the motion between neighbouring frames.
         following = recipe.stream == "flow" and recipe.backbone == "inception_i3d"
-        yield Sampler(decoder, paint, rate, following)
+        yield Sampler(decoder, paint, rate, following, only)

@@ -1,63 +1,89 @@
 """The extraction stage: bring folders of shards up to date with a list of videos."""
 
+import logging
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from agt.extract.cpu import CpuNetwork
 from agt.extract.extractor import Extractor, Network, Task
 from agt.extract.preparation import calibrated
-from agt.pipeline.containers import read_header
+from agt.extract.verify import unchanged
+from agt.pipeline.containers import VideoFile, read_header
 from agt.pipeline.errors import UserError
 from agt.pipeline.feature_recipe import FeatureRecipe
+from agt.pipeline.fingerprints import Fingerprint
 from agt.pipeline.machine import claim_gpus, gpu_count
 from agt.pipeline.progress import advance, progress
-from agt.pipeline.store import set_aside_replaced, shard_name
+from agt.pipeline.store import ShardStore
+
+log = logging.getLogger("agt")
 
 
 class UnreadableVideos(UserError):
     """Raised once every other video has its shards."""
 
 
-@dataclass(frozen=True)
-class Source:
-    video: str
-    path: Path
-    fingerprint: str
-
-    @property
-    def shard(self) -> str:
-        return shard_name(self.video, self.fingerprint)
-
-
 def extract_videos(
-    sources: list[Source],
-    streams: list[tuple[FeatureRecipe, Path]],
+    videos: Mapping[VideoFile, Fingerprint],
+    sources: Mapping[str, tuple[FeatureRecipe, ShardStore]],
     cores: int,
     device: str,
-    calibrate_on: list[Path],
+    calibrate_on: list[VideoFile],
 ) -> None:
-    """Make each missing shard in its stream's folder. Unreadable videos are named at the end."""
-    for _, folder in streams:
-        set_aside_replaced(folder, (source.shard for source in sources))
+    """Give each video a shard in each named source. Unreadable videos are named at the end."""
+    stores = {name: store for name, (_, store) in sources.items()}
+    missing = {
+        video: names
+        for video, content in videos.items()
+        if (names := [name for name, store in stores.items() if not store.find(content)])
+    }
+    networks = {
+        name: _network(calibrated(recipe, store, calibrate_on, cores), cores, device)
+        for name, (recipe, store) in sources.items()
+        if any(name in names for names in missing.values())
+    }
+
+    def adopt(video: VideoFile) -> Task:
+        """Keep the shards whose values have not changed. The rest are still to be made."""
+        content, kept = videos[video], set()
+        earlier = {s: name for name in missing[video] for s in stores[name].candidates(content)}
+        with suppress(UserError):  # extraction names an unreadable video
+            for shard in unchanged(video, {s: networks[name] for s, name in earlier.items()}):
+                stores[earlier[shard]].record(content, shard)
+                kept.add(earlier[shard])
+        left = [name for name in missing[video] if name not in kept]
+        return Task(video, {name: stores[name].new_shard(video.name, content) for name in left})
+
+    def record(task: Task) -> None:
+        for name, shard in task.shards.items():
+            stores[name].record(videos[task.video], shard)
+
     tasks = []
-    for source in sources:
-        paths = {recipe.stream: folder / source.shard for recipe, folder in streams}
-        if missing := {stream: path for stream, path in paths.items() if not path.exists()}:
-            tasks.append(Task(source.video, source.path, missing))
+    with progress("look for features", len(missing), "videos") as bar:
+        pool = ThreadPoolExecutor(cores)
+        try:
+            for task in pool.map(adopt, missing):
+                tasks += [task] * bool(task.shards)
+                bar.update()
+        finally:
+            pool.shutdown(cancel_futures=True)
+    log.info(
+        "Videos with features that still hold: %d. To extract: %d.",
+        len(videos) - len(tasks),
+        len(tasks),
+    )
     if not tasks:
         return
-    networks = {
-        recipe.stream: _network(calibrated(recipe, folder, calibrate_on, cores), cores, device)
-        for recipe, folder in streams
-        if any(recipe.stream in task.shards for task in tasks)
-    }
-    seconds = sum(_expected_seconds(task.path) for task in tasks)
+    for name, store in stores.items():
+        store.make_way(task.shards[name] for task in tasks if name in task.shards)
+    seconds = sum(_expected_seconds(task.video.path) for task in tasks)
     with progress("extract", seconds, "s of video") as bar:
-        failures = Extractor(networks, cores).run(tasks, lambda done: advance(bar, done))
+        failures = Extractor(networks, cores).run(tasks, lambda done: advance(bar, done), record)
     if failures:
         raise UnreadableVideos(
-            f"{len(failures)} of {len(sources)} videos could not be read; the others are done.\n"
+            f"{len(failures)} of {len(videos)} videos could not be read; the others are done.\n"
             + "\n".join(failures)
         )
 

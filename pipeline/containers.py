@@ -19,6 +19,12 @@ LOCAL_ONLY = {"protocol_whitelist": "file"}
 
 
 @dataclass(frozen=True)
+class VideoFile:
+    name: str
+    path: Path
+
+
+@dataclass(frozen=True)
 class Header:
     duration: float | None  # None where the header is silent or cannot be trusted
     fps: float

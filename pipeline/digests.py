@@ -27,8 +27,14 @@ def file_digest(path: Path) -> str:
     return state.hexdigest()
 
 
-def video_digest(path: Path) -> str:
-    """Digest a video's size and blocks from all along it; a dataset can be a terabyte."""
+def file_state(path: Path) -> list[int]:
+    """Changes whenever the file may have. No copying tool can set the change time."""
+    status = path.stat()
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+
+
+def sampled_digest(path: Path) -> str:
+    """Digest a file's size and blocks from all along it, which is quick however large it is."""
     size = path.stat().st_size
     if size <= SAMPLED_BLOCKS * SAMPLED_BYTES:
         return file_digest(path)

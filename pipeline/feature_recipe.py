@@ -1,14 +1,19 @@
 """The feature recipe: everything that decides the values in one stream's shards."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from agt.pipeline.digests import digest, file_digest
+import av
+
+from agt.pipeline.digests import code_digest, digest, file_digest
 from agt.pipeline.errors import UserError
 from agt.pipeline.settings import NAMED_WEIGHTS, Features
 
 CHUNK = 8  # sampled frames in a row's span
+LIBRARIES = ("av", "numpy", "opencv-contrib-python-headless", "openvino", "pytorchvideo", "torch")
 HOP = 4  # sampled frames from one row to the next
 
 
@@ -28,8 +33,14 @@ class FeatureRecipe:
     calibration: dict[str, Any] | None = None  # for int8, once it has been measured
 
     def plain(self) -> dict[str, Any]:
-        """What shards and checkpoints record: the weights' identity, not where they lay."""
-        return {name: value for name, value in asdict(self).items() if name != "weights_path"}
+        """What shards and checkpoints record: the weights' identity, not where they lay.
+
+        A field is left out while it has its default, so adding one changes no existing key.
+        """
+        values = {one.name: (getattr(self, one.name), one.default) for one in fields(self)}
+        del values["weights_path"]
+        recorded = {name: value for name, (value, default) in values.items() if value != default}
+        return recorded | {"calibration": self.calibration}
 
     @property
     def key(self) -> str:
@@ -64,3 +75,10 @@ def feature_recipes(features: Features) -> list[FeatureRecipe]:
             )
         )
     return recipes
+
+
+@cache
+def extraction_code() -> str:
+    """A digest of all that could change a shard's values. Whether it did is found by trying."""
+    sources = "extract/**/*.py", "pipeline/containers.py", "pipeline/feature_recipe.py"
+    return digest(code_digest(*sources), list(map(version, LIBRARIES)), av.library_versions)

@@ -94,6 +94,15 @@ def writing_shard(path: Path, video: str, stride: float, window: float) -> Itera
                 writer.file.close()
 
 
+def copy_shard(shard: Path, path: Path, video: str) -> None:
+    """The same features under another video's name."""
+    info = read_info(shard)
+    with writing_shard(path, video, info.stride, info.window) as writer:
+        for first in range(0, info.rows, GROUP_ROWS):
+            writer.add(read_rows(shard, first, first + GROUP_ROWS))
+        writer.finish(info.duration, info.recipe)
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[pq.ParquetFile]:
     try:

@@ -1,41 +1,154 @@
-"""Where shards lie: a folder for each stream, and in it a file named for each video's content."""
+"""Where shards are kept, and which of them the present code is known to stand by.
 
+Each version of the extraction code has an index, which lists the shard for each file's content.
+A shard enters it when that code has made it, or has computed some of its rows again and got the
+same values. So an upgrade leaves every shard where it is, for older releases too.
+"""
+
+import json
+import os
 import re
-from collections.abc import Iterable
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+
+from filelock import FileLock
 
 from agt.pipeline.digests import digest
+from agt.pipeline.files import whole
+from agt.pipeline.fingerprints import Fingerprint
+from agt.pipeline.shards import copy_shard, read_info
 
-CALIBRATION = "_calibration.json"  # Parquet readers pass over names that start with _
-REPLACED = "_replaced"
+REPLACED = "_replaced"  # Parquet readers pass over names that start with _
 
 
-class StreamFolder(NamedTuple):
-    """The name of a stream's folder in a dataset's results."""
+@dataclass(frozen=True)
+class ShardStore:
+    """One feature source's shards. It does not see what other processes add later."""
 
-    stream: str
-    settings: str  # a digest, as `code` is
-    code: str
+    root: Path
+    name: str  # of the folder that new shards go to
+    code: str  # a digest of the code and libraries that compute them
+    relatives: str  # a pattern for all the folders that may hold shards of the same recipe
 
     @classmethod
-    def of(cls, folder: Path) -> Self:
-        return cls(*folder.name.split("-"))
+    def of_dataset(cls, root: Path, stream: str, key: str, code: str) -> "ShardStore":
+        return cls(root, f"{stream}-{key}-{code}", code, f"{stream}-{key}-*")
 
-    def under(self, store: Path) -> Path:
-        return store / "-".join(self)
+    @property
+    def folder(self) -> Path:
+        return self.root / self.name
+
+    def find(self, content: Fingerprint) -> str | None:
+        """The shard that is known to be right, if there is one."""
+        known = self._index.get(content.quick)
+        name = known.get(content.full) if known else None
+        return self._places.get(name) if name else None
+
+    def candidates(self, content: Fingerprint) -> list[Path]:
+        """Shards that other code made from this file. Release 0.1 knew only the quick digest."""
+        digests = dict.fromkeys((content.full, content.quick))
+        return [shard for one in digests for shard in self._by_content.get(one, [])]
+
+    def shards(self) -> list[Path]:
+        """All of this recipe's, whichever code made them."""
+        return list(map(Path, self._places.values()))
+
+    def new_shard(self, video: str, content: Fingerprint) -> Path:
+        return self.folder / f"{_safe(video)}.{content.full}.{self.code[:8]}.parquet"
+
+    def record(self, content: Fingerprint, shard: Path) -> None:
+        """Vouch for a shard. If a kill prevents this, the shard is checked on the next run."""
+        self._index_file.parent.mkdir(parents=True, exist_ok=True)
+        entry = json.dumps([content.quick, content.full, _entry(shard)])
+        with FileLock(self._index_file.with_suffix(".lock")), self._index_file.open("a") as file:
+            file.write(f"\n{entry}")  # the break comes first, to end a line that a full disk cut
+        self._index[content.quick][content.full] = _entry(shard)
+        self._places[_entry(shard)] = shard.as_posix()
+
+    def make_way(self, shards: Iterable[Path]) -> None:
+        """Set aside the shards that these new ones replace."""
+        set_aside_replaced(self.folder, shards)
+        vars(self).pop("_places", None)
+
+    @property
+    def _index_file(self) -> Path:
+        return self.root / "_index" / f"{self.name.removesuffix(self.code)}{self.code}.jsonl"
+
+    @cached_property
+    def _index(self) -> dict[str, dict[str, str]]:
+        index: dict[str, dict[str, str]] = defaultdict(dict)
+        for line in self._index_file.read_text().split("\n") if self._index_file.exists() else []:
+            with suppress(ValueError):
+                quick, full, name = json.loads(line)
+                index[quick][full] = name
+        return index
+
+    @cached_property
+    def _places(self) -> dict[str, str]:
+        """The path of each shard, by its entry in an index. As text, for there may be 100,000."""
+        return {
+            f"{folder.name}/{name}": f"{place}/{name}"
+            for folder in sorted(self.root.glob(f"{self.relatives}/"))
+            for place in ((folder / REPLACED).as_posix(), folder.as_posix())
+            for name in (sorted(os.listdir(place)) if Path(place).is_dir() else [])  # noqa: PTH208
+            if name.endswith(".parquet")
+        }
+
+    @cached_property
+    def _by_content(self) -> dict[str, list[Path]]:
+        found = defaultdict(list)
+        for shard in self.shards():
+            found[shard.name.split(".")[1]].append(shard)
+        return found
 
 
-def shard_name(video: str, fingerprint: str) -> str:
-    """Safe on any file system, and different for any other name or content."""
-    readable = re.sub(r"[^A-Za-z0-9_-]+", "-", video).lstrip("_-")[:80]
-    return f"{readable or 'video'}-{digest(video)[:10]}.{fingerprint}.parquet"
-
-
-def set_aside_replaced(folder: Path, current: Iterable[str]) -> None:
+def set_aside_replaced(folder: Path, current: Iterable[Path]) -> None:
     """Leave one shard for each video in view. Those of earlier files are kept, in a subfolder."""
-    names = {name.split(".")[0]: name for name in current}
+    names = {shard.name.split(".")[0]: shard.name for shard in current}
     for path in list(folder.glob("*.parquet")):
         if names.get(path.name.split(".")[0], path.name) != path.name:
             (folder / REPLACED).mkdir(exist_ok=True)
             path.replace(folder / REPLACED / path.name)
+
+
+def gather(shards: Mapping[str, Path], folder: Path) -> dict[str, Path]:
+    """Make the folder show these shards, each under its video's present name."""
+    shown = {}
+    for video, shard in shards.items():
+        shown[video] = path = folder / f"{_safe(video)}.{shard.name.partition('.')[2]}"
+        if path.exists():
+            continue
+        if read_info(shard).video != video:
+            copy_shard(shard, path, video)
+            continue
+        with whole(path) as partial:
+            try:
+                partial.hardlink_to(shard)
+            except OSError:  # a memory stick's file system has no links
+                shutil.copyfile(shard, partial)
+    set_aside_replaced(folder, shown.values())
+    return shown
+
+
+def own_folder(shards: Mapping[str, Path]) -> Path | None:
+    """The folder that shows these shards and no others, under the videos' names, if one does."""
+    folder = next(iter(shards.values())).parent
+    named = all(shard.name.startswith(f"{_safe(video)}.") for video, shard in shards.items())
+    return folder if named and set(folder.glob("*.parquet")) == set(shards.values()) else None
+
+
+def _entry(shard: Path) -> str:
+    """A shard's name in an index, which stays the same when it is set aside."""
+    folder = shard.parents[shard.parent.name == REPLACED]
+    return f"{folder.name}/{shard.name}"
+
+
+def _safe(video: str) -> str:
+    """Safe on any file system, and different for any other name."""
+    readable = re.sub(r"[^A-Za-z0-9_-]+", "-", video).lstrip("_-")[:80]
+    return f"{readable or 'video'}-{digest(video)[:10]}"

@@ -13,7 +13,7 @@ from agt import UserError
 from agt.extract.chunks import row_count, sections
 from agt.extract.flow import optical_flow
 from agt.extract.sampling import sampled
-from agt.pipeline.containers import read_header
+from agt.pipeline.containers import VideoFile, read_header
 from agt.pipeline.feature_recipe import feature_recipes
 from agt.pipeline.settings import Features
 
@@ -22,7 +22,7 @@ GREYS = [np.full((32, 48, 3), 20 + 5 * index, np.uint8) for index in range(40)]
 
 
 def sample(path, **changes):
-    with sampled(path, replace(RECIPE, **changes)) as sampler:
+    with sampled(VideoFile("v", path), replace(RECIPE, **changes)) as sampler:
         return np.stack([one.picture for one in sampler]), sampler.duration
 
 
@@ -140,12 +140,12 @@ def test_sections_give_every_row_its_frames(count, rows, context):
 def test_leaving_frames_undecoded_changes_no_sample(tmp_path, ending, threads):
     times = np.random.default_rng(0).choice([8, 17, 17, 60], 300).cumsum().tolist()
     path = write_video(tmp_path / f"v.{ending}", drifting(300, 192), fps=60, times=times)
-    with sampled(path, RECIPE, threads) as sampler:
+    with sampled(VideoFile("v", path), RECIPE, threads) as sampler:
         assert len(list(sampler.decoder)) < 290
-    with sampled(path, RECIPE) as sampler:
+    with sampled(VideoFile("v", path), RECIPE) as sampler:
         sampler.decoder.wanted = lambda start, end: True
         everything = np.stack([one.picture for one in sampler])
-    with sampled(path, RECIPE, threads) as sampler:
+    with sampled(VideoFile("v", path), RECIPE, threads) as sampler:
         np.testing.assert_array_equal([one.picture for one in sampler], everything)
 
 

@@ -20,6 +20,7 @@ from agt.extract.flow import optical_flow
 from agt.extract.gpu import TorchNetwork
 from agt.extract.inputs import network_input
 from agt.extract.sampling import sampled
+from agt.pipeline.containers import VideoFile
 from agt.pipeline.feature_recipe import feature_recipes
 from agt.pipeline.settings import Features
 from agt.pipeline.shards import read_info
@@ -61,7 +62,7 @@ def test_shards_equal_the_plain_pytorchvideo_module_chunk_by_chunk(tmp_path, wei
     features = {"weights": weights["i3d_r50"], "size": SIZE}
     agt.extract(path, tmp_path / "out", {"features": features}, cores=2)
 
-    with sampled(path, feature_recipes(Features(**features))[0]) as sampler:
+    with sampled(VideoFile("v", path), feature_recipes(Features(**features))[0]) as sampler:
         pictures = [one.picture for one in sampler]
     assert len(pictures) == 78  # 10.3 s at 7.5 a second
     pictures += pictures[-1:] * 3

@@ -71,9 +71,6 @@ def parser() -> argparse.ArgumentParser:
     fetch.add_argument("benchmark", choices=["thumos14"])
     fetch.add_argument("--mirror", metavar="URL", help="a folder that holds the same four archives")
 
-    keep = command("keep-features", "reuse a dataset's features after an upgrade of agt")
-    keep.add_argument("folder", type=Path, help="results/NAME")
-
     command("demo", "draw a small dataset into data/demo")
     return top
 
@@ -96,4 +93,4 @@ def main() -> None:
     with reported(log):
         from agt.workflow import commands
 
-        getattr(commands, arguments.command.replace("-", "_"))(arguments)
+        getattr(commands, arguments.command)(arguments)

@@ -91,14 +91,6 @@ def fetch(arguments: Namespace) -> None:
     print(f"{fetch_thumos14(Path('data/thumos14'), password, arguments.mirror)} videos are there.")
 
 
-def keep_features(arguments: Namespace) -> None:
-    from agt.workflow.keep import keep_features
-
-    if not (store := arguments.folder / "features").is_dir():
-        raise UserError(f"There is no {store}. Give a folder such as results/NAME.")
-    print(f"Kept {keep_features(store)} shards.")
-
-
 def demo(arguments: Namespace) -> None:
     from agt.workflow.demo import draw_dataset
 

@@ -8,15 +8,17 @@ from typing import Any
 
 import pandas as pd
 
-from agt.extract.videos import Source, extract_videos
+from agt.extract.videos import extract_videos
 from agt.pipeline.config import validated
-from agt.pipeline.digests import video_digest
+from agt.pipeline.containers import VideoFile
 from agt.pipeline.errors import UserError
-from agt.pipeline.feature_recipe import FeatureRecipe, feature_recipes
+from agt.pipeline.feature_recipe import FeatureRecipe, extraction_code, feature_recipes
 from agt.pipeline.files import read_json, write_json
+from agt.pipeline.fingerprints import FileFacts, Fingerprint
 from agt.pipeline.machine import usable_cores
 from agt.pipeline.names import VIDEO_ENDINGS, find_files, short_names
 from agt.pipeline.shards import read_info
+from agt.pipeline.store import ShardStore, gather
 from agt.workflow.shard_plan import CALIBRATION_VIDEOS
 
 
@@ -36,26 +38,34 @@ def named_files(paths: list[Path], endings: Collection[str] = VIDEO_ENDINGS) -> 
     return {name: places[place] for place, name in short_names(places).items()}
 
 
-def video_sources(videos: Mapping[str, Path]) -> list[Source]:
-    return [Source(name, path, video_digest(path)) for name, path in videos.items()]
-
-
 def extract_to_folder(
     paths: list[Path], output: Path, overrides: Mapping[str, Any], cores: int | None
 ) -> pd.DataFrame:
-    settings = validated(overrides)
-    sources = video_sources(named_files(paths))
-    streams = [(recipe, output / recipe.stream) for recipe in feature_recipes(settings.features)]
-    for recipe, folder in streams:
-        _require_same_recipe(recipe, folder)
-    _require_own_names(sources, output / "_sources.json")
-    first = [source.path for source in sources[:CALIBRATION_VIDEOS]]
-    extract_videos(sources, streams, usable_cores(cores), settings.compute.device, first)
+    settings, facts = validated(overrides), FileFacts(output / "_files.json")
+    videos = {
+        VideoFile(n, path): Fingerprint(facts, path) for n, path in named_files(paths).items()
+    }
+    sources = {
+        recipe.stream: (recipe, ShardStore(output, recipe.stream, extraction_code(), recipe.stream))
+        for recipe in feature_recipes(settings.features)
+    }
+    for recipe, store in sources.values():
+        _require_same_recipe(recipe, store.folder)
+    _require_own_names(videos, output / "_sources.json")
+    first = list(videos)[:CALIBRATION_VIDEOS]
+    try:
+        extract_videos(videos, sources, usable_cores(cores), settings.compute.device, first)
+    finally:
+        facts.save()
+    shown = {}
+    for name, (_, store) in sources.items():
+        shards = {video.name: Path(store.find(content) or "") for video, content in videos.items()}
+        shown[name] = gather(shards, store.folder)
     rows = []
-    for source in sources:
-        for recipe, folder in streams:
-            info = read_info(path := folder / source.shard)
-            rows.append((source.video, recipe.stream, info.rows, info.duration, str(path)))
+    for video in videos:
+        for name, shards in shown.items():
+            info = read_info(path := shards[video.name])
+            rows.append((video.name, name, info.rows, info.duration, str(path)))
     return pd.DataFrame(rows, columns=["video", "stream", "rows", "duration", "path"])
 
 
@@ -71,15 +81,15 @@ def _require_same_recipe(recipe: FeatureRecipe, folder: Path) -> None:
             )
 
 
-def _require_own_names(sources: list[Source], record: Path) -> None:
+def _require_own_names(videos: Mapping[VideoFile, Fingerprint], record: Path) -> None:
     """A changed video replaces its shards, but another video of the same name must not."""
     known = read_json(record) if record.exists() else {}
-    for source in sources:
-        path, fingerprint = known.get(source.video, (source.path, source.fingerprint))
-        if fingerprint != source.fingerprint and Path(path) != source.path.resolve():
+    for video, content in videos.items():
+        path, fingerprint = known.get(video.name, (video.path, content.quick))
+        if fingerprint != content.quick and Path(path) != video.path.resolve():
             raise UserError(
-                f"{record.parent} already holds another video named {source.video}, from {path}. "
+                f"{record.parent} already holds another video named {video.name}, from {path}. "
                 "Give both in one command, or choose another output folder."
             )
-        known[source.video] = str(source.path.resolve()), source.fingerprint
+        known[video.name] = str(video.path.resolve()), content.quick
     write_json(record, known)

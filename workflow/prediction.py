@@ -8,20 +8,23 @@ import pandas as pd
 from agt.eval.exports import prediction_files, write_predictions
 from agt.extract.arrays import import_arrays
 from agt.extract.videos import UnreadableVideos, extract_videos
+from agt.pipeline.containers import VideoFile
 from agt.pipeline.dataset import Video
 from agt.pipeline.detections import is_event
 from agt.pipeline.errors import UserError
 from agt.pipeline.feature_recipe import FeatureRecipe
+from agt.pipeline.fingerprints import FileFacts, Fingerprint
 from agt.pipeline.machine import usable_cores
 from agt.pipeline.names import VIDEO_ENDINGS
 from agt.pipeline.problems import Problems
 from agt.pipeline.row_timing import row_span
 from agt.pipeline.settings import Imported
 from agt.pipeline.shards import read_info
+from agt.pipeline.store import ShardStore
 from agt.train.checkpoint import Checkpoint, load_checkpoint
 from agt.train.detect import load_detector
 from agt.train.features import open_videos
-from agt.workflow.extraction import named_files, video_sources
+from agt.workflow.extraction import named_files
 
 
 def predict_videos(
@@ -44,17 +47,25 @@ def predict_videos(
         if imported:
             shards = _import(checkpoint, videos, Path(scratch))
         else:
-            streams = [
-                (_recipe(recipe, checkpoint, Path(scratch)), Path(scratch, str(place)))
-                for place, recipe in enumerate(checkpoint.feature_recipes)
-            ]
-            sources = video_sources(videos)
+            sources = {
+                str(n): (
+                    _recipe(recipe, checkpoint, Path(scratch)),
+                    ShardStore(Path(scratch), str(n), "", str(n)),
+                )
+                for n, recipe in enumerate(checkpoint.feature_recipes)
+            }
+            files = {
+                VideoFile(n, path): Fingerprint(FileFacts(), path) for n, path in videos.items()
+            }
             try:
-                extract_videos(sources, streams, usable_cores(cores), device, [])
+                extract_videos(files, sources, usable_cores(cores), device, [])
             except UnreadableVideos as error:
                 failure = error
-            shards = {one.video: [folder / one.shard for _, folder in streams] for one in sources}
-            shards = {name: files for name, files in shards.items() if files[0].exists()}
+            stores = [store for _, store in sources.values()]
+            found = {
+                v.name: [store.find(content) for store in stores] for v, content in files.items()
+            }
+            shards = {n: [Path(s) for s in some if s] for n, some in found.items() if all(some)}
         if failure and not (shards and output):
             raise failure
         table = load_detector(checkpoint, device).detect_all(open_videos(shards))

@@ -7,12 +7,12 @@ from typing import Any
 
 from agt.pipeline.dataset import Dataset, Video
 from agt.pipeline.digests import digest
-from agt.pipeline.feature_recipe import feature_recipes
+from agt.pipeline.feature_recipe import extraction_code, feature_recipes
+from agt.pipeline.fingerprints import FileFacts, Fingerprint
 from agt.pipeline.machine import gpu_count
 from agt.pipeline.row_timing import row_span
 from agt.pipeline.settings import Settings
-from agt.pipeline.store import StreamFolder, shard_name
-from agt.workflow.fingerprints import fingerprints
+from agt.pipeline.store import ShardStore
 from agt.workflow.stage_code import stage_code
 
 CALIBRATION_VIDEOS = 4
@@ -25,32 +25,32 @@ class ShardPlan:
         keys = {recipe.stream: recipe.key for recipe in self.recipes}
         if dataset.imported:
             keys["imported"] = digest(settings.imported.plain(), sorted(settings.features.streams))
-        self.folders = [
-            StreamFolder(stream, key, stage_code(stream)).under(store)
-            for stream, key in keys.items()
-        ]
-        self.prints = fingerprints(
-            [path for video in dataset.videos for path in _files(video)],
-            store / "_fingerprints.json",
-        )
+        code = stage_code("imported") if dataset.imported else extraction_code()
+        self.stores = [ShardStore.of_dataset(store, name, key, code) for name, key in keys.items()]
+        self.folders = [one.folder for one in self.stores]
+        self.facts = FileFacts(store / "_files.json")
         self.sources: dict[str, dict[str, Any]] = {}
         for video in dataset.videos:
             with dataset.problems.at(_files(video)[0]):
                 self.sources[video.name] = self._source(video)
-        self.names = {
-            name: shard_name(name, source["fingerprint"]) for name, source in self.sources.items()
+        self.prints = {
+            v.name: Fingerprint(self.facts, _files(v)[0], self.sources[v.name]["reading"])
+            for v in dataset.videos
+            if v.name in self.sources
         }
-        made = [{path.name for path in folder.glob("*.parquet")} for folder in self.folders]
-        self.made = set.intersection(*made)
 
     def shards(self, videos: list[Video]) -> dict[str, list[str]]:
         """Each video's shards, one for each stream."""
-        folders = list(map(str, self.folders))
-        return {v.name: [f"{folder}/{self.names[v.name]}" for folder in folders] for v in videos}
+        return {
+            v.name: [str(one.new_shard(v.name, self.prints[v.name])) for one in self.stores]
+            for v in videos
+        }
 
     def jobs(self, videos: list[Video]) -> list[dict[str, Any]]:
         """Batches of the videos that lack a shard. There are enough to give each GPU one."""
-        missing = [self.sources[v.name] for v in videos if self.names[v.name] not in self.made]
+        wanted = self.shards(videos)
+        self.facts.save()
+        missing = [self.sources[v] for v in wanted if not all(Path(s).exists() for s in wanted[v])]
         count = math.ceil(len(missing) / self.settings.compute.videos_per_job)
         count = min(len(missing), max(count, gpu_count()))
         training = self.dataset.split("train")
@@ -63,15 +63,12 @@ class ShardPlan:
         return [shared | {"sources": missing[first::count]} for first in range(count)]
 
     def _source(self, video: Video) -> dict[str, Any]:
-        prints = [self.prints[path] for path in _files(video)]
         if not video.arrays:
-            return {"video": video.name, "path": str(video.file), "fingerprint": prints[0]}
-        span = row_span(video, self.settings.imported)
-        source = {"video": video.name, "span": span, "duration": video.duration}
-        return source | {
-            "fingerprint": digest(prints, source),
-            "paths": list(map(str, video.arrays)),
-        }
+            return {"video": video.name, "path": str(video.file), "reading": {}}
+        timing = {"span": row_span(video, self.settings.imported), "duration": video.duration}
+        others = [Fingerprint(self.facts, path).full for path in video.arrays[1:]]
+        paths = list(map(str, video.arrays))
+        return timing | {"video": video.name, "paths": paths, "reading": timing | {"with": others}}
 
 
 def _files(video: Video) -> tuple[Path, ...]:

@@ -3,8 +3,6 @@
 from agt.pipeline.digests import code_digest
 
 DETECTION = ("train/detect.py", "train/suppression.py", "eval/threshold.py")
-EXTRACTION = ("extract/*.py", "pipeline/containers.py", "pipeline/feature_recipe.py")
-FLOW = ("extract/flow.py",)
 IMPORT = ("extract/arrays.py",)
 REPORT = ("eval/report.py", "eval/diagnosis.py", "eval/page/*")
 TABLE = ("eval/sweeps.py", "eval/comparison.py")
@@ -18,8 +16,6 @@ def _but(patterns: tuple[str, ...]) -> tuple[str, ...]:
 
 SOURCES = {
     "prepare": ("pipeline/**/*.py", "workflow/stages/data.py"),
-    "rgb": (*EXTRACTION, *_but(FLOW + IMPORT)),
-    "flow": (*EXTRACTION, *_but(IMPORT)),
     "imported": IMPORT,
     "train": (
         "train/**/*.py",

@@ -1,14 +1,17 @@
 """The stages that take a dataset folder to labels and shards."""
 
 import logging
+from itertools import product
 from pathlib import Path
 
 from agt.pipeline.check import check_dataset
+from agt.pipeline.containers import VideoFile
 from agt.pipeline.dataset import SPLITS, load_dataset
 from agt.pipeline.feature_recipe import FeatureRecipe
 from agt.pipeline.files import whole, write_json, write_text
+from agt.pipeline.fingerprints import FileFacts, Fingerprint
 from agt.pipeline.splits import pins_file
-from agt.pipeline.store import StreamFolder
+from agt.pipeline.store import ShardStore, gather
 from agt.workflow.tickets import Job
 
 log = logging.getLogger("agt")
@@ -28,23 +31,31 @@ def prepare(job: Job) -> None:
 
 def extract(job: Job) -> None:
     ticket = job.ticket
-    folders = list(map(Path, ticket["folders"]))
+    stores = [
+        ShardStore.of_dataset(job.run.store, *Path(f).name.split("-")) for f in ticket["folders"]
+    ]
+    facts = FileFacts(job.run.store / "_files.json")
     if not ticket["recipes"]:
         from agt.extract.arrays import import_features
 
-        import_features(ticket["sources"], folders[0])
+        import_features(ticket["sources"], stores[0], facts)
         return
-    from agt.extract.videos import Source, extract_videos
+    from agt.extract.videos import extract_videos
 
-    extract_videos(
-        [Source(one["video"], Path(one["path"]), one["fingerprint"]) for one in ticket["sources"]],
-        list(zip((FeatureRecipe(**one) for one in ticket["recipes"]), folders, strict=True)),
-        job.cores,
-        job.settings.compute.device,
-        list(map(Path, ticket["calibrate_on"])),
-    )
+    files = [VideoFile(one["video"], Path(one["path"])) for one in ticket["sources"]]
+    videos = {video: Fingerprint(facts, video.path) for video in files}
+    recipes = [FeatureRecipe(**one) for one in ticket["recipes"]]
+    sources = {recipe.stream: (recipe, one) for recipe, one in zip(recipes, stores, strict=True)}
+    calibrate_on = [VideoFile(path, Path(path)) for path in ticket["calibrate_on"]]
+    extract_videos(videos, sources, job.cores, job.settings.compute.device, calibrate_on)
+    for (video, content), store in product(videos.items(), stores):
+        if not (wanted := store.new_shard(video.name, content)).exists():
+            gather({video.name: Path(store.find(content) or "")}, store.folder)[video.name].rename(
+                wanted
+            )
+            store.record(content, wanted)
 
 
 def features(job: Job) -> None:
-    folders = {StreamFolder.of(Path(folder)).stream: folder for folder in job.ticket["folders"]}
+    folders = {Path(folder).name.partition("-")[0]: folder for folder in job.ticket["folders"]}
     write_json(job.run.folder / "features.json", folders)
