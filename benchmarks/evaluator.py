@@ -5,8 +5,8 @@ import time
 import numpy as np
 from generated import random_segments
 
-from agt.eval.scoring import score_detections
-from agt.pipeline.settings import Score
+from agt.eval.metrics.scoring import score_detections
+from agt.pipeline.settings.score import Score
 
 videos = [f"v{index}" for index in range(212)]
 labels = random_segments(videos, 3358, 200).assign(ignore=False)

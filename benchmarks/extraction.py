@@ -17,11 +17,11 @@ from generated import panning_video
 from measure import AGT, measured
 
 import agt
-from agt.extract.backbones import load_backbone
-from agt.extract.inputs import network_input
-from agt.extract.sampling import sampled
-from agt.pipeline.feature_recipe import feature_recipes
-from agt.pipeline.settings import Features
+from agt.extract.backbones.inputs import network_input
+from agt.extract.backbones.load import load_backbone
+from agt.extract.video.sampling import sampled
+from agt.pipeline.features.recipe import feature_recipes
+from agt.pipeline.settings.features import Features
 
 PLAIN_ROWS = 10
 BOTH_STREAMS = ["features.weights=imagenet", "compute.device=cpu"]

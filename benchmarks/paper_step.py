@@ -9,10 +9,10 @@ import time
 
 import torch
 
-from agt.train.blueprint import Blueprint
-from agt.train.model.committee import Committee
-from agt.train.optimiser import Optimiser
+from agt.train.config import TrainConfig
+from agt.train.model.ensemble import Ensemble
 from agt.train.records import Batch, Targets
+from agt.train.trainer import Trainer
 
 STEPS = 4
 
@@ -26,8 +26,8 @@ def main(nodes: int = 512, queries: int = 500, width: int = 256, heads: int = 4)
     print(f"This core: {2 * 2048**3 / (time.process_time() - started) / 1e9:.0f} GFLOP/s")
     labels = list(map(str, range(20)))
     sizes = 2048, width, heads, 4, 4, nodes, queries
-    plan = Blueprint("paper", labels, *sizes, 0.0, 5.0, 3.0, 1, STEPS, 1e-5, 1e-5)
-    optimiser = Optimiser(Committee(plan), plan, torch.device("cpu"))
+    plan = TrainConfig("paper", labels, *sizes, 0.0, 5.0, 3.0, 1, STEPS, 1e-5, 1e-5)
+    optimiser = Trainer(Ensemble(plan), plan, torch.device("cpu"))
     everything = torch.ones(1, nodes, dtype=torch.bool)
     targets = Targets(
         torch.rand(1, 20, 2).sort().values, torch.arange(20)[None], everything[:, :20]

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from agt.pipeline.arrays import open_array
 from agt.pipeline.errors import UserError
+from agt.pipeline.features.shards import GROUP_ROWS, writing_shard
+from agt.pipeline.features.store import set_aside_replaced, shard_name
+from agt.pipeline.media.arrays import open_array
 from agt.pipeline.problems import Problems
 from agt.pipeline.progress import progress
-from agt.pipeline.shards import GROUP_ROWS, writing_shard
-from agt.pipeline.store import set_aside_replaced, shard_name
 
 SLACK = 2  # rows by which streams may differ; flow has a frame fewer than RGB
 

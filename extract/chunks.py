@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from agt.pipeline.feature_recipe import CHUNK, HOP
+from agt.pipeline.features.recipe import CHUNK, HOP
 
 Frame = TypeVar("Frame")
 

@@ -13,11 +13,11 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from agt.extract.chunks import sections
-from agt.extract.flow import optical_flow
-from agt.extract.sampling import Sample, sampled
+from agt.extract.video.flow import optical_flow
+from agt.extract.video.sampling import Sample, sampled
 from agt.pipeline.errors import UserError
-from agt.pipeline.feature_recipe import CHUNK, HOP, FeatureRecipe
-from agt.pipeline.shards import writing_shard
+from agt.pipeline.features.recipe import CHUNK, HOP, FeatureRecipe
+from agt.pipeline.features.shards import writing_shard
 
 T = TypeVar("T")
 

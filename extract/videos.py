@@ -4,15 +4,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from agt.extract.cpu import CpuNetwork
 from agt.extract.extractor import Extractor, Network, Task
-from agt.extract.preparation import calibrated
-from agt.pipeline.containers import read_header
+from agt.extract.runtimes.openvino.network import CpuNetwork
+from agt.extract.runtimes.openvino.preparation import calibrated
 from agt.pipeline.errors import UserError
-from agt.pipeline.feature_recipe import FeatureRecipe
+from agt.pipeline.features.recipe import FeatureRecipe
+from agt.pipeline.features.store import set_aside_replaced, shard_name
 from agt.pipeline.machine import claim_gpus, gpu_count
+from agt.pipeline.media.containers import read_header
 from agt.pipeline.progress import advance, progress
-from agt.pipeline.store import set_aside_replaced, shard_name
 
 
 class UnreadableVideos(UserError):
@@ -66,7 +66,7 @@ def _network(recipe: FeatureRecipe, cores: int, device: str) -> Network:
     if recipe.precision != "int8" and (device == "cuda" or (device == "auto" and gpu_count())):
         import torch
 
-        from agt.extract.gpu import TorchNetwork
+        from agt.extract.runtimes.torch_network import TorchNetwork
 
         for card in claim_gpus(device, torch.cuda.device_count() * torch.cuda.is_available()):
             return TorchNetwork(recipe, torch.device("cuda", card))

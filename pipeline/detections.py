@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from agt.pipeline.files import whole
+from agt.pipeline.files import atomic_write
 from agt.pipeline.segments import iou
 
 COLUMNS = {"video": str, "start": float, "end": float, "label": str, "score": float}
@@ -58,5 +58,5 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         name: column.map({cell: protected(str(cell)) for cell in column.unique()})
         for name, column in text.items()
     }
-    with whole(path) as partial:
+    with atomic_write(path) as partial:
         table.assign(**safe).to_csv(partial, index=False, lineterminator="\n")

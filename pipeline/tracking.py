@@ -15,7 +15,7 @@ from typing import Any
 from filelock import FileLock
 
 from agt.pipeline.digests import PACKAGE, digest
-from agt.pipeline.files import whole
+from agt.pipeline.files import atomic_write
 
 DATABASE = "mlflow.db"
 RETRY_SECONDS = 300  # after a failure, before the server is tried again
@@ -174,7 +174,7 @@ def _database() -> str:
     if not path.exists():
         from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-        with whole(path) as partial:
+        with atomic_write(path) as partial:
             SqlAlchemyStore(f"sqlite:///{partial}", "mlruns").engine.dispose()
     # Relative, because no way of quoting a folder's name suits every version of SQLAlchemy.
     return f"sqlite:///{DATABASE}"

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from agt.pipeline.config import flattened
 from agt.pipeline.digests import PACKAGE
-from agt.pipeline.settings import Settings
+from agt.pipeline.settings.config import flattened
+from agt.pipeline.settings.schema import Settings
 
 FORBIDDEN = {
     "pipeline": r"torch|agt\.(workflow|extract|train|eval)",
@@ -42,7 +42,7 @@ def test_the_command_starts_without_heavy_imports():
 
 def test_telemetry_is_off():
     code = (
-        "import os; os.environ.clear(); import agt.extract.cpu, mlflow.telemetry.utils as m\n"
+        "import os; os.environ.clear(); import agt.extract.runtimes.openvino.network, mlflow.telemetry.utils as m\n"
         "from openvino.tools.ovc.telemetry_utils import tm\n"
         "print(tm.__name__, m.MLFLOW_DISABLE_TELEMETRY.get(), callable(agt.extract))"
     )

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from agt.pipeline.errors import UserError
-from agt.pipeline.files import whole
-from agt.train.blueprint import Blueprint
-from agt.train.model.committee import Committee
+from agt.pipeline.files import atomic_write
+from agt.train.config import TrainConfig
+from agt.train.model.ensemble import Ensemble
 
 FORMAT_VERSION = 1
 
@@ -20,7 +20,7 @@ FORMAT_VERSION = 1
 @dataclass(frozen=True)
 class Checkpoint:
     weights: dict[str, Tensor]
-    blueprint: Blueprint
+    blueprint: TrainConfig
     feature_recipes: list[dict[str, Any]]  # one for each stream, in the order they are joined
     settings: dict[str, Any] = field(default_factory=dict)
     threshold: float = 0.0  # the score from which a detection is an event
@@ -28,7 +28,7 @@ class Checkpoint:
     backbone_files: dict[str, Tensor] = field(default_factory=dict)
 
     def model(self, device: torch.device) -> nn.Module:
-        model = Committee(self.blueprint)
+        model = Ensemble(self.blueprint)
         model.load_state_dict(self.weights)
         return model.to(device).eval()
 
@@ -40,7 +40,7 @@ class Checkpoint:
 
 
 def save_tensors(values: dict[str, Any], path: Path) -> None:
-    with whole(path) as partial, partial.open("wb") as file:
+    with atomic_write(path) as partial, partial.open("wb") as file:
         try:
             torch.save(values, file)
         except RuntimeError as error:  # torch hides a full disk behind an error of its own
@@ -59,5 +59,5 @@ def load_checkpoint(path: Path) -> Checkpoint:
             raise UserError(f"{path} is not a whole model.pt written by agt.") from None
     if version > FORMAT_VERSION:
         raise UserError(f"{path} was written by a newer agt. Upgrade to use it.")
-    values["blueprint"] = Blueprint(labels=values.pop("labels"), **values["blueprint"])
+    values["blueprint"] = TrainConfig(labels=values.pop("labels"), **values["blueprint"])
     return Checkpoint(**values)

@@ -11,14 +11,14 @@ from torch import nn
 
 from agt.pipeline.detections import detection_table
 from agt.pipeline.progress import progress
-from agt.pipeline.settings import Detect
-from agt.train.blueprint import Blueprint
+from agt.pipeline.settings.schema import Detect
 from agt.train.checkpoint import Checkpoint
+from agt.train.config import TrainConfig
+from agt.train.distributed import devices
 from agt.train.features import VideoFeatures
-from agt.train.model.committee import pooled
-from agt.train.processes import devices
+from agt.train.model.ensemble import pooled
 from agt.train.records import Output
-from agt.train.suppression import suppress
+from agt.train.soft_nms import suppress
 from agt.train.timeline import Window, node_count, node_features
 
 SUPPRESSION = {"default": 4.0, "paper": 0.0}
@@ -31,7 +31,7 @@ Candidates = tuple[np.ndarray, np.ndarray, np.ndarray]  # segments in seconds, c
 
 
 class Detector:
-    def __init__(self, model: nn.Module, plan: Blueprint, settings: Detect) -> None:
+    def __init__(self, model: nn.Module, plan: TrainConfig, settings: Detect) -> None:
         self.model, self.plan, self.settings = model.eval(), plan, settings
         self.device = next(model.parameters()).device
 

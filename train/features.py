@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from agt.pipeline.errors import UserError
-from agt.pipeline.shards import read_info, read_rows
+from agt.pipeline.features.shards import read_info, read_rows
 
 HELD_BYTES = 4 << 30  # a training set larger than this is read from disk a crop at a time
 

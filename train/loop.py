@@ -15,10 +15,10 @@ from torch.utils.data import DataLoader
 
 from agt.pipeline.errors import UserError
 from agt.pipeline.progress import progress
-from agt.train.blueprint import Blueprint
 from agt.train.checkpoint import save_tensors
-from agt.train.optimiser import Optimiser, fresh_model, learning_rate
+from agt.train.config import TrainConfig
 from agt.train.sampling import Batches, Example
+from agt.train.trainer import Trainer, fresh_model, learning_rate
 
 CURVE_POINTS = 100
 LONGEST_STRETCH = 1000  # steps between points of the curves
@@ -32,7 +32,7 @@ Point = dict[str, float]  # a step, and the curves' values there
 @dataclass(frozen=True)
 class Training:
     data: list[Example]
-    plan: Blueprint
+    plan: TrainConfig
     seed: int
     resume: Path  # where the state is kept until the run is done
     key: str  # of all that the run depends on; a state with another is not resumed
@@ -54,7 +54,7 @@ def fit(training: Training, device: torch.device, loaders: int = 0) -> Progress:
     plan = training.plan
     rank, processes = 0, 1
     model = fresh_model(plan, [example.video for example in training.data], training.seed)
-    optimiser = Optimiser(model, plan, device)
+    optimiser = Trainer(model, plan, device)
     state = _resumed(training, optimiser)
     if distributed.is_initialized():
         rank, processes = distributed.get_rank(), distributed.get_world_size()
@@ -91,7 +91,7 @@ def fit(training: Training, device: torch.device, loaders: int = 0) -> Progress:
     return state
 
 
-def _resumed(training: Training, optimiser: Optimiser) -> Progress:
+def _resumed(training: Training, optimiser: Trainer) -> Progress:
     if training.resume.exists():
         saved: dict[str, Any] = torch.load(training.resume, "cpu", weights_only=True)
         if saved.pop("key") == training.key:
@@ -105,7 +105,7 @@ def _resumed(training: Training, optimiser: Optimiser) -> Progress:
     return Progress()
 
 
-def _point(recent: list[dict[str, Tensor]], step: int, plan: Blueprint) -> Point:
+def _point(recent: list[dict[str, Tensor]], step: int, plan: TrainConfig) -> Point:
     means = torch.stack([torch.stack(list(terms.values())) for terms in recent]).mean(0)
     if distributed.is_initialized():
         distributed.all_reduce(means)

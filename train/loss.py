@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from agt.train.blueprint import Blueprint
+from agt.train.config import TrainConfig
 from agt.train.geometry import generalised_iou, iou, length, take
 from agt.train.matcher import match
 from agt.train.records import Batch, Output, Predictions, Proposals, Targets
@@ -16,7 +16,7 @@ PROPOSERS = 4  # about how many nodes propose each action
 SAME_SPAN = 0.8  # actions that overlap this much can share a prediction
 
 
-def losses(output: Output, batch: Batch, plan: Blueprint) -> dict[str, Tensor]:
+def losses(output: Output, batch: Batch, plan: TrainConfig) -> dict[str, Tensor]:
     if output.proposals is None:
         terms = _paper_losses(output.layers[-1], batch, plan)
     else:
@@ -26,7 +26,7 @@ def losses(output: Output, batch: Batch, plan: Blueprint) -> dict[str, Tensor]:
     return {name: term / (len(batch.seeds) * batch.usual_actions) for name, term in terms.items()}
 
 
-def _paper_losses(predicted: Predictions, batch: Batch, plan: Blueprint) -> dict[str, Tensor]:
+def _paper_losses(predicted: Predictions, batch: Batch, plan: TrainConfig) -> dict[str, Tensor]:
     logits, segments, mask = predicted
     targets = batch.targets
     with torch.no_grad():
@@ -49,7 +49,7 @@ def _paper_losses(predicted: Predictions, batch: Batch, plan: Blueprint) -> dict
 
 
 def _query_losses(
-    layers: list[Predictions], targets: Targets, plan: Blueprint
+    layers: list[Predictions], targets: Targets, plan: TrainConfig
 ) -> dict[str, Tensor]:
     """Matched queries learn their action's ends, and their overlap with it as their score."""
     with torch.no_grad():

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from agt.train.blueprint import Blueprint
+from agt.train.config import TrainConfig
 from agt.train.features import VideoFeatures
 from agt.train.records import Batch, Targets
 from agt.train.timeline import Window, node_count, node_features
@@ -54,7 +54,7 @@ class Batches(torch.utils.data.Dataset):
     """Item `step` is this process's share of that step's batch."""
 
     def __init__(
-        self, data: list[Example], plan: Blueprint, seed: int, share: slice = slice(None)
+        self, data: list[Example], plan: TrainConfig, seed: int, share: slice = slice(None)
     ) -> None:
         self.data, self.plan, self.seed, self.share = data, plan, seed, share
         self.durations = np.array([example.video.info.duration for example in data])

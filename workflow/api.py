@@ -36,7 +36,7 @@ def read_features(path: PathName, video: str | None = None) -> pd.DataFrame:
 
     Returns video, start, end and feature, which holds arrays with the streams side by side.
     """
-    from agt.pipeline.feature_tables import read_feature_table
+    from agt.pipeline.features.table import read_feature_table
 
     return read_feature_table(Path(path), video)
 
@@ -81,10 +81,10 @@ def score(
 
     import pandas as pd
 
-    from agt.eval.scoring import score_detections
+    from agt.eval.metrics.scoring import score_detections
+    from agt.pipeline.dataset.readers.detections import checked_detections, read_detections
+    from agt.pipeline.dataset.truth import load_truth
     from agt.pipeline.files import write_json
-    from agt.pipeline.readers.detections import checked_detections, read_detections
-    from agt.pipeline.truth import load_truth
 
     chosen = {"score.protocol": protocol, "score.tiou": None if tiou is None else list(tiou)}
     overrides = {key: value for key, value in chosen.items() if value is not None}

@@ -7,9 +7,9 @@ from argparse import Namespace
 from getpass import getpass
 from pathlib import Path
 
-from agt.pipeline.config import Config, merged, parse_assignments
 from agt.pipeline.errors import UserError
 from agt.pipeline.files import read_json
+from agt.pipeline.settings.config import Config, merged, parse_assignments
 from agt.workflow import api
 from agt.workflow.liveness import clear_dead_locks
 
@@ -32,9 +32,9 @@ def run(arguments: Namespace) -> None:
 
 
 def check(arguments: Namespace) -> None:
-    from agt.pipeline.check import check_dataset
-    from agt.pipeline.dataset import load_dataset
-    from agt.pipeline.splits import pins_file
+    from agt.pipeline.dataset.check import check_dataset
+    from agt.pipeline.dataset.load import load_dataset
+    from agt.pipeline.dataset.splits import pins_file
 
     folder = arguments.folder
     settings = Config(folder, parse_assignments(arguments.set)).settings()
@@ -58,7 +58,7 @@ def extract(arguments: Namespace) -> None:
 
 
 def score(arguments: Namespace) -> None:
-    from agt.eval.text import describe
+    from agt.eval.report.text import describe
 
     options = {name: getattr(arguments, name) for name in ("split", "protocol", "tiou")}
     given = arguments.annotations, arguments.detections, arguments.output
@@ -66,7 +66,7 @@ def score(arguments: Namespace) -> None:
 
 
 def compare(arguments: Namespace) -> None:
-    from agt.eval.comparison import compare
+    from agt.eval.metrics.comparison import compare
 
     try:
         found = compare(*([read_json(path)] for path in arguments.results))

@@ -9,14 +9,14 @@ from typing import Any
 import pandas as pd
 
 from agt.extract.videos import Source, extract_videos
-from agt.pipeline.config import validated
+from agt.pipeline.dataset.names import VIDEO_ENDINGS, find_files, short_names
 from agt.pipeline.digests import video_digest
 from agt.pipeline.errors import UserError
-from agt.pipeline.feature_recipe import FeatureRecipe, feature_recipes
+from agt.pipeline.features.recipe import FeatureRecipe, feature_recipes
+from agt.pipeline.features.shards import read_info
 from agt.pipeline.files import read_json, write_json
 from agt.pipeline.machine import usable_cores
-from agt.pipeline.names import VIDEO_ENDINGS, find_files, short_names
-from agt.pipeline.shards import read_info
+from agt.pipeline.settings.config import validated
 from agt.workflow.shard_plan import CALIBRATION_VIDEOS
 
 

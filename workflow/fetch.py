@@ -6,12 +6,12 @@ from pathlib import Path, PurePosixPath
 
 import stream_unzip
 
+from agt.pipeline.dataset.readers.benchmarks import read_thumos
 from agt.pipeline.downloads import download
 from agt.pipeline.errors import UserError, listing
-from agt.pipeline.files import whole
+from agt.pipeline.files import atomic_write
 from agt.pipeline.problems import Problems
 from agt.pipeline.progress import progress
-from agt.pipeline.readers.benchmarks import read_thumos
 
 LABELS = "https://www.crcv.ucf.edu/THUMOS14"
 VIDEOS = "https://storage.googleapis.com/thumos14_files"
@@ -63,7 +63,7 @@ def unpack(archive: Path, folder: Path, wanted: Callable[[str], bool], password:
         with progress(archive.name, len(chosen), "files") as bar:
             for name, member in chosen.items():
                 if not (folder / name).exists():
-                    with whole(folder / name) as partial, partial.open("wb") as file:
+                    with atomic_write(folder / name) as partial, partial.open("wb") as file:
                         file.writelines(_content(archive, member, password))
                 bar.update()
     except stream_unzip.IncorrectPasswordError:

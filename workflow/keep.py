@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agt.pipeline.store import CALIBRATION, StreamFolder
+from agt.pipeline.features.store import CALIBRATION, StreamFolder
 from agt.workflow.stage_code import stage_code
 
 

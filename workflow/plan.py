@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from agt.pipeline.check import check_dataset
-from agt.pipeline.config import Config
-from agt.pipeline.dataset import SPLITS, Dataset, Video, load_dataset
+from agt.pipeline.dataset.check import check_dataset
+from agt.pipeline.dataset.load import SPLITS, Dataset, load_dataset
+from agt.pipeline.dataset.splits import pins_file
+from agt.pipeline.dataset.videos import Video
 from agt.pipeline.digests import digest
-from agt.pipeline.settings import Settings
-from agt.pipeline.splits import pins_file
+from agt.pipeline.settings.config import Config
+from agt.pipeline.settings.schema import Settings
 from agt.workflow.shard_plan import ShardPlan
 from agt.workflow.stage_code import stage_code
 from agt.workflow.tickets import Run, issue

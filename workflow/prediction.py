@@ -5,19 +5,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from agt.eval.exports import prediction_files, write_predictions
+from agt.eval.exports.predictions import prediction_files, write_predictions
 from agt.extract.arrays import import_arrays
 from agt.extract.videos import UnreadableVideos, extract_videos
-from agt.pipeline.dataset import Video
+from agt.pipeline.dataset.names import VIDEO_ENDINGS
+from agt.pipeline.dataset.row_timing import row_span
+from agt.pipeline.dataset.videos import Video
 from agt.pipeline.detections import is_event
 from agt.pipeline.errors import UserError
-from agt.pipeline.feature_recipe import FeatureRecipe
+from agt.pipeline.features.recipe import FeatureRecipe
+from agt.pipeline.features.shards import read_info
 from agt.pipeline.machine import usable_cores
-from agt.pipeline.names import VIDEO_ENDINGS
 from agt.pipeline.problems import Problems
-from agt.pipeline.row_timing import row_span
-from agt.pipeline.settings import Imported
-from agt.pipeline.shards import read_info
+from agt.pipeline.settings.features import Imported
 from agt.train.checkpoint import Checkpoint, load_checkpoint
 from agt.train.detect import load_detector
 from agt.train.features import open_videos

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from agt.pipeline.config import flattened
-from agt.pipeline.settings import Settings
+from agt.pipeline.settings.config import flattened
+from agt.pipeline.settings.schema import Settings
 
 
 def run_params(settings: Settings, derived: dict[str, Any]) -> dict[str, Any]:

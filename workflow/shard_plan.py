@@ -5,13 +5,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from agt.pipeline.dataset import Dataset, Video
+from agt.pipeline.dataset.load import Dataset
+from agt.pipeline.dataset.row_timing import row_span
+from agt.pipeline.dataset.videos import Video
 from agt.pipeline.digests import digest
-from agt.pipeline.feature_recipe import feature_recipes
+from agt.pipeline.features.recipe import feature_recipes
+from agt.pipeline.features.store import StreamFolder, shard_name
 from agt.pipeline.machine import gpu_count
-from agt.pipeline.row_timing import row_span
-from agt.pipeline.settings import Settings
-from agt.pipeline.store import StreamFolder, shard_name
+from agt.pipeline.settings.schema import Settings
 from agt.workflow.fingerprints import fingerprints
 from agt.workflow.stage_code import stage_code
 

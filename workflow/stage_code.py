@@ -2,14 +2,14 @@
 
 from agt.pipeline.digests import code_digest
 
-DETECTION = ("train/detect.py", "train/suppression.py", "eval/threshold.py")
-EXTRACTION = ("extract/*.py", "pipeline/containers.py", "pipeline/feature_recipe.py")
-FLOW = ("extract/flow.py",)
+DETECTION = ("train/detect.py", "train/soft_nms.py", "eval/metrics/threshold.py")
+EXTRACTION = ("extract/**/*.py", "pipeline/media/containers.py", "pipeline/features/recipe.py")
+FLOW = ("extract/video/flow.py",)
 IMPORT = ("extract/arrays.py",)
-REPORT = ("eval/report.py", "eval/diagnosis.py", "eval/page/*")
-TABLE = ("eval/sweeps.py", "eval/comparison.py")
-SUBMISSION = ("eval/exports.py",)
-RESULTS = ("eval/protocols.py", "workflow/stages/results.py")
+REPORT = ("eval/report/page.py", "eval/report/diagnosis.py", "eval/report/templates/*")
+TABLE = ("eval/report/sweeps.py", "eval/metrics/comparison.py")
+SUBMISSION = ("eval/exports/predictions.py",)
+RESULTS = ("eval/metrics/protocols.py", "workflow/stages/results.py")
 
 
 def _but(patterns: tuple[str, ...]) -> tuple[str, ...]:
@@ -23,7 +23,7 @@ SOURCES = {
     "imported": IMPORT,
     "train": (
         "train/**/*.py",
-        "pipeline/shards.py",
+        "pipeline/features/shards.py",
         "workflow/stages/training.py",
         *_but(DETECTION),
     ),
@@ -33,10 +33,10 @@ SOURCES = {
         "pipeline/segments.py",
         "workflow/stages/detection.py",
     ),
-    "score": ("eval/*.py", "pipeline/segments.py", *RESULTS, *_but(REPORT + TABLE + SUBMISSION)),
+    "score": ("eval/**/*.py", "pipeline/segments.py", *RESULTS, *_but(REPORT + TABLE + SUBMISSION)),
     "report": REPORT,
     "table": TABLE,
-    "submission": (*SUBMISSION, *RESULTS, "pipeline/readers/detections.py"),
+    "submission": (*SUBMISSION, *RESULTS, "pipeline/dataset/readers/detections.py"),
 }
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from agt.pipeline.files import write_json
-from agt.pipeline.settings import Settings
+from agt.pipeline.settings.schema import Settings
 
 PLAN_VARIABLE = "AGT_PLAN"  # names one start of Snakemake; its jobs inherit it, on any node
 

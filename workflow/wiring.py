@@ -8,9 +8,9 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
-from agt.pipeline.config import merged
 from agt.pipeline.errors import UserError
 from agt.pipeline.machine import gpu_count, usable_cores
+from agt.pipeline.settings.config import merged
 from agt.workflow.liveness import announce
 from agt.workflow.plan import Planner
 from agt.workflow.tickets import PLAN_VARIABLE, Run

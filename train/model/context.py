@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from agt.train.blueprint import Blueprint
-from agt.train.model.chance import Chance
+from agt.train.config import TrainConfig
 from agt.train.model.embedding import Embedding
 from agt.train.model.layers import ABSENT, Attention, feed_forward, padding_bias
+from agt.train.model.noise import SampleNoise
 from agt.train.records import Predictions, Proposals
 
 REACH = 8  # nodes on each side that a node has edges to
@@ -40,7 +40,7 @@ class ContextBlock(nn.Module):
 
     offsets: Tensor
 
-    def __init__(self, plan: Blueprint) -> None:
+    def __init__(self, plan: TrainConfig) -> None:
         super().__init__()
         self.graph, self.dropout = plan.graph, plan.dropout
         self.attention = Attention(plan.width, plan.heads)
@@ -54,7 +54,7 @@ class ContextBlock(nn.Module):
             offsets = torch.arange(3 * REACH) - torch.arange(REACH)[:, None]
             self.register_buffer("offsets", offsets, persistent=False)
 
-    def forward(self, nodes: Tensor, mask: Tensor, chance: Chance) -> Tensor:
+    def forward(self, nodes: Tensor, mask: Tensor, chance: SampleNoise) -> Tensor:
         normed = self.norms[0](nodes)
         if self.graph:
             mixed = self._along_edges(normed, mask)
@@ -81,7 +81,7 @@ class ContextBlock(nn.Module):
 
 
 class ContextGraph(nn.Module):
-    def __init__(self, plan: Blueprint) -> None:
+    def __init__(self, plan: TrainConfig) -> None:
         super().__init__()
         self.embed = Embedding(plan)
         self.stem = nn.ModuleList(Convolution(plan.width) for _ in range(2))
@@ -96,7 +96,7 @@ class ContextGraph(nn.Module):
         self.reach = nn.Linear(plan.width, 2)
 
     def forward(
-        self, features: Tensor, mask: Tensor, chance: Chance
+        self, features: Tensor, mask: Tensor, chance: SampleNoise
     ) -> tuple[Tensor, Tensor, Proposals]:
         """Return the finest scale's nodes, the state behind each proposal, and the proposals."""
         nodes = self.embed(features, mask, chance)

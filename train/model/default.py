@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from agt.train.blueprint import Blueprint
+from agt.train.config import TrainConfig
 from agt.train.geometry import length, take
-from agt.train.model.chance import Chance
 from agt.train.model.context import ContextGraph
+from agt.train.model.noise import SampleNoise
 from agt.train.model.queries import QueryBlock, choose_queries
 from agt.train.records import Output, Predictions
 
@@ -16,7 +16,7 @@ ROUGHNESS = 0.2  # of a proposal's length
 
 
 class DefaultModel(nn.Module):
-    def __init__(self, plan: Blueprint) -> None:
+    def __init__(self, plan: TrainConfig) -> None:
         super().__init__()
         self.queries, self.nodes = plan.queries, plan.nodes
         self.context = ContextGraph(plan)
@@ -26,7 +26,7 @@ class DefaultModel(nn.Module):
 
     def forward(self, features: Tensor, mask: Tensor, seeds: list[int] | None = None) -> Output:
         """Segments are in nodes. With `seeds`, one for each sample, the input is augmented."""
-        chance = Chance(seeds, features.device)
+        chance = SampleNoise(seeds, features.device)
         finest, states, proposals = self.context(features, mask, chance)
         dense = proposals.predictions
         if not self.decoder:

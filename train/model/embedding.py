@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from agt.train.blueprint import Blueprint
-from agt.train.model.chance import Chance
+from agt.train.config import TrainConfig
+from agt.train.model.noise import SampleNoise
 
 CHANNEL_DROPOUT = 0.2
 SCENE_DROPOUT = 0.5
@@ -26,7 +26,7 @@ class Embedding(nn.Module):
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, plan: Blueprint) -> None:
+    def __init__(self, plan: TrainConfig) -> None:
         super().__init__()
         self.strength = plan.augmentation
         self.register_buffer("mean", torch.zeros(plan.inputs))
@@ -38,7 +38,7 @@ class Embedding(nn.Module):
         self.gain = min(1.0, (256 / plan.inputs) ** 0.5)
         self.change.weight.data /= self.gain
 
-    def forward(self, features: Tensor, mask: Tensor, chance: Chance) -> Tensor:
+    def forward(self, features: Tensor, mask: Tensor, chance: SampleNoise) -> Tensor:
         nodes, inputs = features.shape[1:]
         share = (mask / mask.sum(1, keepdim=True))[:, None]
         with torch.autocast(features.device.type, enabled=False):

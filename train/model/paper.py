@@ -5,7 +5,7 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from agt.train.blueprint import Blueprint
+from agt.train.config import TrainConfig
 from agt.train.model.graph import GraphSelfAttention, GraphToGraphAttention
 from agt.train.model.layers import feed_forward
 from agt.train.records import Output, Predictions
@@ -14,7 +14,7 @@ from agt.train.records import Output, Predictions
 class Block(nn.Module):
     """Post-norm. A decoder block also attends to the context graph."""
 
-    def __init__(self, plan: Blueprint, decoder: bool) -> None:
+    def __init__(self, plan: TrainConfig, decoder: bool) -> None:
         super().__init__()
         sizes = plan.width, plan.heads, plan.dropout, plan.graph
         self.among = GraphSelfAttention(*sizes)
@@ -31,7 +31,7 @@ class Block(nn.Module):
 
 
 class PaperModel(nn.Module):
-    def __init__(self, plan: Blueprint) -> None:
+    def __init__(self, plan: TrainConfig) -> None:
         super().__init__()
         width = plan.width
         self.project = nn.Linear(plan.inputs, width)

@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from agt.train.blueprint import Blueprint
+from agt.train.config import TrainConfig
 from agt.train.geometry import generalised_iou, iou, length, take
-from agt.train.model.chance import Chance
 from agt.train.model.context import classifier
 from agt.train.model.layers import Attention, feed_forward, padding_bias
+from agt.train.model.noise import SampleNoise
 from agt.train.records import Predictions
 
 # A query has an edge to each of these stretches of context, in units of its own length.
@@ -49,7 +49,7 @@ def stretch_means(sums: Tensor, nodes: Tensor, segments: Tensor, cuts: Tensor) -
 class QueryBlock(nn.Module):
     cuts: Tensor
 
-    def __init__(self, plan: Blueprint) -> None:
+    def __init__(self, plan: TrainConfig) -> None:
         super().__init__()
         width = plan.width
         self.dropout = plan.dropout
@@ -65,7 +65,7 @@ class QueryBlock(nn.Module):
         nn.init.zeros_(self.move.bias)
 
     def forward(
-        self, state: Tensor, given: Predictions, sums: Tensor, nodes: Tensor, chance: Chance
+        self, state: Tensor, given: Predictions, sums: Tensor, nodes: Tensor, chance: SampleNoise
     ) -> tuple[Tensor, Predictions, Tensor | None]:
         """Read the context around each segment, compare with the other queries, and refine."""
         segments = given.segments.detach()

@@ -3,12 +3,12 @@
 import logging
 from pathlib import Path
 
-from agt.pipeline.check import check_dataset
-from agt.pipeline.dataset import SPLITS, load_dataset
-from agt.pipeline.feature_recipe import FeatureRecipe
-from agt.pipeline.files import whole, write_json, write_text
-from agt.pipeline.splits import pins_file
-from agt.pipeline.store import StreamFolder
+from agt.pipeline.dataset.check import check_dataset
+from agt.pipeline.dataset.load import SPLITS, load_dataset
+from agt.pipeline.dataset.splits import pins_file
+from agt.pipeline.features.recipe import FeatureRecipe
+from agt.pipeline.features.store import StreamFolder
+from agt.pipeline.files import atomic_write, write_json, write_text
 from agt.workflow.tickets import Job
 
 log = logging.getLogger("agt")
@@ -20,7 +20,7 @@ def prepare(job: Job) -> None:
     text = check_dataset(dataset, job.settings)
     dataset.problems.stop_on_errors()
     for split in SPLITS:
-        with whole(job.run.labels(split)) as path:
+        with atomic_write(job.run.labels(split)) as path:
             dataset.split_labels(split).to_parquet(path)
     log.info("%s", text)
     write_text(job.run.folder / "check.txt", text + "\n")

@@ -8,10 +8,10 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from agt.eval.threshold import best_threshold
+from agt.eval.metrics.threshold import best_threshold
 from agt.pipeline.detections import write_csv
-from agt.pipeline.feature_recipe import feature_recipes
-from agt.pipeline.files import whole, write_json
+from agt.pipeline.features.recipe import feature_recipes
+from agt.pipeline.files import atomic_write, write_json
 from agt.train.checkpoint import load_checkpoint
 from agt.train.detect import load_detector
 from agt.train.features import open_videos
@@ -50,7 +50,7 @@ def detect(job: Job) -> None:
     videos = open_videos(job.ticket["test"])
     found = detector.detect_all(videos)
     write_csv(found, job.run.folder / "detections.csv")
-    with whole(job.run.detections) as path:
+    with atomic_write(job.run.detections) as path:
         found.to_parquet(path)
     graphs = {name: detector.query_graph(videos[name]) for name in list(videos)[:GRAPH_VIDEOS]}
     write_json(

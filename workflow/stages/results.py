@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from agt.eval.exports import write_submission
-from agt.eval.report import write_report
-from agt.eval.scoring import class_averages, score_detections
-from agt.eval.sweeps import markdown, sweep_table
-from agt.eval.text import describe
-from agt.pipeline.config import flattened
+from agt.eval.exports.predictions import write_submission
+from agt.eval.metrics.scoring import class_averages, score_detections
+from agt.eval.report.page import write_report
+from agt.eval.report.sweeps import markdown, sweep_table
+from agt.eval.report.text import describe
 from agt.pipeline.detections import write_csv
+from agt.pipeline.features.shards import read_info
 from agt.pipeline.files import read_json, write_json, write_text
-from agt.pipeline.shards import read_info
+from agt.pipeline.settings.config import flattened
 from agt.pipeline.tracking import Tracker, metric_name
 from agt.workflow.run_params import run_params
 from agt.workflow.tickets import Job

@@ -9,18 +9,19 @@ import pandas as pd
 import torch
 from torch import distributed, nn
 
-from agt.eval.scoring import score_detections
-from agt.pipeline.config import flattened
+from agt.eval.metrics.scoring import score_detections
 from agt.pipeline.errors import UserError
 from agt.pipeline.files import write_json, write_text
-from agt.pipeline.settings import Detect, Score
+from agt.pipeline.settings.config import flattened
+from agt.pipeline.settings.schema import Detect
+from agt.pipeline.settings.score import Score
 from agt.pipeline.tracking import Tracker
-from agt.train.blueprint import derive
 from agt.train.checkpoint import Checkpoint
+from agt.train.config import derive
 from agt.train.detect import Detector
+from agt.train.distributed import devices, run_on
 from agt.train.features import hold_what_fits, open_videos
 from agt.train.loop import Training, fit
-from agt.train.processes import devices, run_on
 from agt.train.sampling import examples, trainable
 from agt.workflow.run_params import run_params
 from agt.workflow.tickets import Job

@@ -1,0 +1,1 @@
+"""Detections in other programs' formats."""

@@ -1,0 +1,1 @@
+"""Scores: matching, average precision, the benchmarks' protocols, and intervals."""

@@ -1,0 +1,1 @@
+"""The frozen networks, a file for each, and their weights and inputs."""

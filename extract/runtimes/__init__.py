@@ -1,0 +1,1 @@
+"""Running a backbone fast: through torch, or through OpenVINO on the CPU."""

@@ -1,0 +1,1 @@
+"""A backbone as an OpenVINO graph for the CPU, in float32 or int8."""

@@ -1,0 +1,65 @@
+"""Running a backbone through torch, in batches: the path for a GPU."""
+
+import threading
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from agt.extract.backbones.inputs import rgb_scaling
+from agt.extract.backbones.load import load_backbone
+from agt.extract.runtimes.layers import fold_norms, last_layer
+from agt.extract.runtimes.unroll import Unrolled
+from agt.extract.video.flow import flow_input
+from agt.pipeline.features.recipe import CHUNK, HOP, FeatureRecipe
+
+
+class TorchNetwork:
+    def __init__(self, recipe: FeatureRecipe, device: torch.device) -> None:
+        self.recipe, self.device = recipe, device
+        network = fold_norms(load_backbone(recipe))
+        last = last_layer(network, recipe.size)
+        self.spacing = last.spacing
+        needed = Unrolled(last, recipe.continuous).frames
+        self.context = range(needed.start // CHUNK * CHUNK, needed.stop)
+        self.section_rows = 64 if recipe.continuous else 16
+        self.dtype = torch.bfloat16 if recipe.precision == "bfloat16" else torch.float32
+        self.network = network.to(device, self.dtype)
+        self.network.to(memory_format=torch.channels_last_3d)
+        self.scaling = torch.from_numpy(np.stack(rgb_scaling(recipe))).to(device)
+        self.busy = threading.Lock()
+        torch.set_num_threads(1)
+        torch.backends.cudnn.allow_tf32 = False  # float32 means the same here as on a CPU
+
+    @torch.inference_mode()
+    def rows(self, frames: list[np.ndarray]) -> np.ndarray:
+        """Features (rows, width) for frames that cover each row's context."""
+        count = (len(frames) - len(self.context)) // HOP + 1
+        # Pictures cross as bytes, and each frame crosses once however many chunks it is in.
+        stacked = np.stack(frames)
+        if self.recipe.stream == "flow":
+            stacked = flow_input(stacked, self.recipe.backbone)
+        clip = torch.from_numpy(stacked)
+        clip = clip.pin_memory() if self.device.type == "cuda" else clip
+        with self.busy:  # while one caller computes, the others prepare
+            clip = clip.to(self.device, non_blocking=True)
+            if self.recipe.stream == "rgb":
+                clip = clip * self.scaling[0] + self.scaling[1]
+            run = self._continuous if self.recipe.continuous else self._chunked
+            return run(clip.to(self.dtype))[:count].cpu().numpy()
+
+    def _chunked(self, clip: Tensor) -> Tensor:
+        chunks = clip.unfold(0, CHUNK, HOP).permute(0, 3, 4, 1, 2)
+        chunks = chunks.contiguous(memory_format=torch.channels_last_3d)
+        return self.network(chunks).mean((2, 3, 4), dtype=torch.float32)
+
+    def _continuous(self, clip: Tensor) -> Tensor:
+        """A network whose outputs are further apart than rows are is run from each offset."""
+        phases = max(1, self.spacing // HOP)
+        length = -(-len(clip) // CHUNK) * CHUNK
+        index = torch.arange(length) + HOP * torch.arange(phases)[:, None]
+        clips = clip[index.clamp(max=len(clip) - 1)].permute(0, 4, 1, 2, 3)
+        outputs = self.network(clips).mean((3, 4), dtype=torch.float32)
+        inside = outputs[..., -self.context.start // self.spacing :]
+        spans = inside.unfold(2, CHUNK // self.spacing, max(1, HOP // self.spacing)).mean(3)
+        return spans.permute(2, 0, 1).flatten(0, 1)

@@ -1,0 +1,1 @@
+"""From a video file to pictures and flow: decoding, sampling and resizing."""

@@ -1,0 +1,1 @@
+"""A dataset folder: its videos, labels and splits, and their check."""

@@ -1,0 +1,1 @@
+"""Feature shards: their format, their recipe, and where they are kept."""

@@ -1,0 +1,1 @@
+"""Opening users' videos and arrays, and what their headers say."""

@@ -1,0 +1,1 @@
+"""The settings: their schema, the presets, and how the layers combine."""

@@ -1,0 +1,63 @@
+"""The settings for features: those that agt extracts, and those that it imports."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from agt.pipeline.settings.section import OneOrMore, Section
+
+Stream = Literal["rgb", "flow"]
+NAMED_WEIGHTS = ("kinetics", "imagenet")
+
+
+class Features(Section):
+    backbone: Literal["i3d_r50", "inception_i3d"] = "i3d_r50"
+    weights: str | dict[Stream, str] = "kinetics"
+    streams: Annotated[tuple[Stream, ...], OneOrMore, Field(min_length=1)] = ("rgb", "flow")
+    size: Annotated[int, Field(ge=32, le=1024)] = 224
+    precision: Literal["float32", "int8", "bfloat16"] = "float32"
+    continuous: bool = False
+    fps: Annotated[float, Field(gt=0, le=1000)] = 7.5
+    frame_step: PositiveInt | None = None
+    fit: Literal["stretch", "crop"] = "stretch"
+    flow: Literal["dis", "tvl1"] = "dis"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _paths_in_stream_order(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(given.get("weights"), list | tuple):
+            streams = cls(streams=given.get("streams", ("rgb", "flow"))).streams
+            if len(streams) != len(given["weights"]):
+                raise ValueError("weights must list one path for each stream")
+            return given | {"weights": dict(zip(streams, given["weights"], strict=True))}
+        return given
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if len(set(self.streams)) < len(self.streams):
+            raise ValueError("streams names a stream twice")
+        if isinstance(self.weights, dict) and not set(self.streams) <= set(self.weights):
+            raise ValueError("weights needs a path for each stream: {rgb: PATH, flow: PATH}")
+        if self.backbone == "inception_i3d" and self.weights == "imagenet":
+            raise ValueError("imagenet weights fit i3d_r50 only; use kinetics, or paths")
+        return self
+
+
+class Imported(Section):
+    stride: PositiveFloat | None = None
+    window: PositiveFloat | None = None
+    unit: Literal["seconds", "frames"] = "seconds"
+    fps: PositiveFloat | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.stride is None) != (self.window is None):
+            raise ValueError("give both stride and window, or neither")
+        if self.fps and self.unit != "frames":
+            raise ValueError("fps is for a stride in frames, so set imported.unit to frames")
+        return self

@@ -1,0 +1,79 @@
+"""Every setting, with its type and default. docs/settings.md says what each one does."""
+
+from typing import Annotated, Literal
+
+from pydantic import (
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
+
+from agt.pipeline.settings.features import Features, Imported
+from agt.pipeline.settings.labels import Labels
+from agt.pipeline.settings.score import Score
+from agt.pipeline.settings.section import OneOrMore, Section, Share
+
+Preset = Literal["thumos14", "multithumos", "charades", "epic100"]
+
+
+class Split(Section):
+    test: Share = 0.25
+    validation: Share = 0.0
+    exclude: Annotated[tuple[str, ...], OneOrMore] = ()
+
+
+class Model(Section):
+    """What is left as None is the recipe's own value, or is derived from the training labels."""
+
+    width: PositiveInt | None = None
+    heads: PositiveInt | None = None
+    encoder_layers: PositiveInt | None = None
+    decoder_layers: NonNegativeInt | None = None
+    queries: PositiveInt | None = None
+    nodes: PositiveInt | None = None
+    dropout: Share | None = None
+    members: PositiveInt | None = None
+    graph: bool = True
+
+
+class Loss(Section):
+    l1: NonNegativeFloat | None = None
+    iou: NonNegativeFloat | None = None
+
+
+class Train(Section):
+    epochs: PositiveInt | None = None
+    steps: PositiveInt | None = None
+    seed: NonNegativeInt = 0
+    lr: PositiveFloat | None = None
+    weight_decay: NonNegativeFloat | None = None
+    batch_size: PositiveInt | None = None
+
+
+class Detect(Section):
+    suppression: NonNegativeFloat | None = None
+    min_score: Share = 0.001
+
+
+class Compute(Section):
+    """Where work runs. None of it makes a result out of date."""
+
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    train_processes: PositiveInt = 1
+    videos_per_job: PositiveInt = 500
+
+
+class Settings(Section):
+    recipe: Literal["default", "paper"] = "default"
+    preset: Preset | None = None
+    features: Features = Features()
+    imported: Imported = Imported()
+    labels: Labels = Labels()
+    split: Split = Split()
+    model: Model = Model()
+    loss: Loss = Loss()
+    train: Train = Train()
+    detect: Detect = Detect()
+    score: Score = Score()
+    compute: Compute = Compute()

@@ -1,0 +1,297 @@
+import os
+import pickle
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from making import as_video, label_table, planted
+
+from agt import UserError, read_features
+from agt.eval.metrics.scoring import score_detections
+from agt.pipeline.settings.config import validated
+from agt.pipeline.settings.schema import Detect
+from agt.pipeline.settings.score import Score
+from agt.train import loop
+from agt.train.checkpoint import Checkpoint, load_checkpoint
+from agt.train.config import derive
+from agt.train.detect import Detector
+from agt.train.distributed import run_on
+from agt.train.features import VideoFeatures, hold_what_fits
+from agt.train.loop import Training, fit
+from agt.train.records import Output
+from agt.train.sampling import Batches, examples, trainable
+from agt.train.soft_nms import suppress
+from agt.train.timeline import Window, node_features
+
+CPU = torch.device("cpu")
+SMALL = {
+    "model": {"width": 16, "heads": 2, "nodes": 32, "members": 2},
+    "train": {"steps": 6, "batch_size": 2},
+}
+PAPER = {"recipe": "paper", "model": {"queries": 6, "encoder_layers": 1, "decoder_layers": 1}}
+both_recipes = pytest.mark.parametrize("recipe", [{}, PAPER], ids=["default", "paper"])
+
+
+def simulated(folder, actions, durations, seed=0):
+    rng, videos = np.random.default_rng(seed), {}
+    for name, duration in durations.items():
+        own = [row for row in actions if row[0] == name]
+        features = planted([r[1:3] for r in own], ["abc".index(r[3]) for r in own], duration, rng)
+        videos[name] = as_video(folder, name, features, duration)
+    return videos
+
+
+def training(folder, *settings, actions=None, durations=None):
+    actions = actions or [("u", 3, 8, "a"), ("u", 20, 24, "b"), ("v", 5, 11, "a")]
+    videos = simulated(folder, actions, durations or {"u": 40, "v": 25})
+    labels = trainable(label_table(actions), videos)
+    plan = derive(validated(SMALL, *settings), list(videos.values()), labels)
+    return Training(examples(videos, labels, plan.labels), plan, 0, folder / "resume.pt", "key")
+
+
+def trained(run):
+    return Detector(Checkpoint(fit(run, CPU).best, run.plan, []).model(CPU), run.plan, Detect())
+
+
+@pytest.mark.parametrize("unit", [0.3, 0.5, 1.7])
+def test_nodes_lie_where_their_times_say(tmp_path, unit):
+    middles = (np.arange(100) * 0.5 + 1.0)[:, None]  # rows 0.5 s apart, each spanning 2 s
+    video = as_video(tmp_path, "v", middles, None, span=(0.5, 2.0))
+    times = 7.1 + (np.arange(10) + 0.5) * unit
+    assert node_features(video, Window(7.1, unit), 10)[:, 0] == pytest.approx(times, abs=0.02)
+
+
+class Oracle(torch.nn.Module):
+    """Reads the times that a video's features spell out, and answers with the true segments."""
+
+    def __init__(self, truth, duration):
+        super().__init__()
+        self.truth, self.duration = torch.tensor(truth, dtype=torch.float64), duration
+        self.unused = torch.nn.Parameter(torch.zeros(1))
+
+    def forward(self, features, mask):
+        if self.duration:
+            segments = self.truth / self.duration
+        else:
+            times = features[0, 4:-4, 0].double().numpy()
+            unit, start = np.polyfit(np.arange(len(times)) + 4.5, times, 1)
+            segments = (self.truth - start) / unit
+        return [Output([], torch.ones(1, len(segments), 1) * 0.9, segments[None])]
+
+
+@both_recipes
+def test_perfect_predictions_pass_through_every_conversion(tmp_path, recipe):
+    truth = [[start, start + 6.3] for start in np.arange(0.0, 290, 11.7)]
+    video = as_video(
+        tmp_path, "v", ((np.arange(561) * 4 + 4) / 7.5)[:, None], 299.4, (4 / 7.5, 8 / 7.5)
+    )
+    labels = label_table([("v", *segment, "a") for segment in truth])
+    plan = derive(validated(recipe), [video], labels)
+    found = Detector(Oracle(truth, 299.4 if recipe else None), plan, Detect()).detect("v", video)
+    strict = Score(tiou=(0.5, 0.98), bootstrap=0)
+    assert score_detections(found, labels, {"v": None}, strict)["mAP"] == {"0.5": 1, "0.98": 1}
+
+    batch = Batches(examples({"v": video}, labels, ["a"]), plan, 0)[0]
+    targets = batch.targets.segments[0][batch.targets.mask[0]].numpy()
+    if recipe:
+        assert targets * 299.4 == pytest.approx(np.array(truth), abs=1e-3)
+    else:  # the features say the time, at the start of each uncut target
+        starts = targets[1:, 0]
+        times = np.interp(starts, np.arange(plan.nodes) + 0.5, batch.features[0, :, 0])
+        assert np.abs(times[:, None] - np.array(truth)[:, 0]).min(1).max() < 0.05
+
+
+def test_it_finds_a_second_in_an_hour_and_two_labels_on_one_span(tmp_path):
+    def actions(name, starts):
+        return [
+            row
+            for s in starts
+            for row in (
+                (name, s, s + 1, "a"),
+                (name, s + 30, s + 36, "b"),
+                (name, s + 30, s + 36, "c"),
+            )
+        ]
+
+    settings = {"model.width": 32, "train": {"steps": 150, "batch_size": 6}}
+    given = {"actions": actions("u", range(20, 3500, 300)), "durations": {"u": 3600, "quiet": 300}}
+    detector = trained(training(tmp_path, settings, **given))
+    truth = actions("new", [1777])
+    best = detector.detect_all(simulated(tmp_path, truth, {"new": 3600}, seed=1)).head(3)
+    assert (
+        score_detections(best, label_table(truth), {"new": None}, Score(tiou=0.5))["average_mAP"]
+        == 1
+    )
+
+
+def test_the_papers_model_learns(tmp_path):
+    settings = {"model.width": 32, "model.nodes": 80, "train": {"steps": 250, "lr": 1e-3}}
+    run = training(tmp_path, PAPER, settings)
+    found = trained(run).detect("u", run.data[0].video)
+    labels = label_table([("u", 3, 8, "a"), ("u", 20, 24, "b")])
+    assert score_detections(found, labels, {"u": None}, Score(tiou=0.5))["average_mAP"] == 1
+
+
+@both_recipes
+def test_one_class_one_row_and_no_actions(tmp_path, recipe):
+    run = training(
+        tmp_path, recipe, actions=[("row", 0, 0.4, "a")], durations={"row": 0.5, "none": 9}
+    )
+    found = trained(run).detect("row", run.data[0].video)
+    assert set(found["label"]) == {"a"}
+    assert ((found["start"] >= 0) & (found["start"] < found["end"]) & (found["end"] <= 0.5)).all()
+
+
+@both_recipes
+def test_a_resumed_run_ends_with_the_same_weights(tmp_path, monkeypatch, recipe):
+    run = training(tmp_path, recipe, {"model.dropout": 0.2})
+    unbroken = fit(run, CPU)
+    monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
+    seen = []
+
+    def interrupt(curves):
+        seen.append(curves[-1]["step"])
+        if seen == [1, 2, 3, 4]:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        fit(replace(run, report=interrupt), CPU)
+    resumed = fit(replace(run, report=interrupt), CPU)
+    assert seen[4:] == [4, 5, 6]
+    assert resumed.curves == unbroken.curves
+    torch.testing.assert_close(resumed.best, unbroken.best, atol=0, rtol=0)
+    fit(replace(run, key="other settings", report=interrupt), CPU)
+    assert seen[7] == 1
+
+
+def test_a_run_resumes_between_the_points_of_its_curves(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(loop, "CURVE_POINTS", 1)
+    monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
+    run = training(tmp_path)
+    unbroken = fit(replace(run, resume=tmp_path / "other.pt"), CPU)
+
+    def interrupt(curves):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        fit(replace(run, report=interrupt), CPU)
+    with caplog.at_level("INFO", "agt"):
+        resumed = fit(run, CPU)
+    assert "Resuming from step 5." in caplog.messages
+    assert resumed.curves == unbroken.curves
+    torch.testing.assert_close(resumed.best, unbroken.best, atol=0, rtol=0)
+
+
+@both_recipes
+def test_validating_does_not_disturb_training(tmp_path, recipe):
+    run = training(tmp_path, recipe, {"model.dropout": 0.2})
+    judged = fit(replace(run, judge=lambda model: float(model.eval().training)), CPU)
+    torch.testing.assert_close(judged.best, fit(run, CPU).best, atol=0, rtol=0)
+
+
+def test_a_damaged_shard_is_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    video = as_video(Path("at-10:30"), "v", np.ones((300, 64)), 9)
+    assert video.rows(0, 300).all()
+    content = video.paths[0].read_bytes()
+    for start in (len(content) // 2, len(content) - 600):  # among the values, and in the footer
+        video.paths[0].write_bytes(content[:start] + bytes(500) + content[start + 500 :])
+        with pytest.raises(UserError, match=r"v\.parquet is damaged"):
+            VideoFeatures(video.paths).rows(0, 300)
+
+
+def test_features_on_disk_train_as_those_in_memory_do(tmp_path):
+    run = training(tmp_path, actions=[("u", 250, 262, "a")], durations={"u": 900, "v": 600})
+    from_disk = fit(run, CPU).best
+    hold_what_fits([example.video for example in run.data], budget=60_000)
+    assert [example.video.held is not None for example in run.data] == [True, False]
+    torch.testing.assert_close(fit(run, CPU).best, from_disk, atol=0, rtol=0)
+
+
+def test_the_best_validated_weights_are_kept(tmp_path):
+    seen = []
+
+    def judge(model):
+        seen.append({name: value.clone() for name, value in model.state_dict().items()})
+        return 0.9 if len(seen) == 2 else 0.1
+
+    best = fit(replace(training(tmp_path), judge=judge), CPU).best
+    assert len(seen) == 6
+    torch.testing.assert_close(best, seen[1], atol=0, rtol=0)
+
+
+def test_a_diverging_loss_stops_with_its_cause(tmp_path):
+    with pytest.raises(UserError, match=r"NaN or infinite by step \d.*train\.lr"):
+        fit(training(tmp_path, {"train.lr": 1e30}), CPU)
+
+
+def fit_and_save(device, runs, folder):
+    for number, run in enumerate(runs):
+        state = fit(run, device)
+        if not torch.distributed.get_rank():
+            torch.save(vars(state), folder / f"{number}.pt")
+
+
+def test_two_processes_match_one_on_the_same_batches(tmp_path):
+    runs = [
+        training(tmp_path, recipe, {"train": {"lr": 1e-3, "batch_size": 4}})
+        for recipe in ({}, PAPER)
+    ]
+    run_on([CPU, CPU], fit_and_save, runs, tmp_path)
+    for number, run in enumerate(runs):
+        alone, together = fit(run, CPU), torch.load(tmp_path / f"{number}.pt")
+        for one, two in zip(alone.curves, together["curves"], strict=True):
+            assert two == pytest.approx(one, rel=1e-3, abs=1e-5)
+        # Adam turns rounding noise into whole steps where a gradient is zero, hence the quantile.
+        gaps = torch.cat(
+            [(alone.best[name] - value).abs().flatten() for name, value in together["best"].items()]
+        )
+        assert gaps.quantile(0.9) < 1e-5
+
+
+def test_suppression_lowers_repeats_and_leaves_the_rest():
+    segments = np.array([[0.0, 10], [5, 15], [40, 50]])
+    kept, scores = suppress(segments, np.array([0.9, 0.8, 0.3]), 2.0, 0.001)
+    assert kept == pytest.approx(segments)
+    assert scores == pytest.approx([0.9, 0.8 * np.exp(-2 / 9), 0.3])
+
+
+def test_a_checkpoint_cannot_run_code(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    torch.save({"format_version": 1, "weights": Trap()}, tmp_path / "zipped.pt")
+    (tmp_path / "plain.pt").write_bytes(pickle.dumps(Trap()))
+    for name in ("zipped.pt", "plain.pt"):
+        with pytest.raises(UserError, match="not a whole model"):
+            load_checkpoint(tmp_path / name)
+    assert not (tmp_path / "ran").exists()
+    torch.save({"format_version": 2}, tmp_path / "new.pt")
+    with pytest.raises(UserError, match="newer agt"):
+        load_checkpoint(tmp_path / "new.pt")
+
+
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+def test_files_of_format_1_still_open_and_give_their_outputs(recipe):
+    folder = Path(__file__).parents[1] / "format-1"
+    table = read_features(folder / "shard.parquet")
+    assert (len(table), table["end"].iloc[-1], len(table["feature"][0])) == (64, 32.0, 8)
+    rows = torch.from_numpy(VideoFeatures([folder / "shard.parquet"]).rows(0, 64))[None]
+    (output,) = load_checkpoint(folder / f"{recipe}.pt").model(CPU)(
+        rows, torch.ones(1, 64, dtype=bool)
+    )
+    wanted = np.load(folder / f"{recipe}-output.npy")
+    np.testing.assert_allclose(
+        torch.cat([output.segments, output.scores], -1)[0].detach(), wanted, atol=1e-3
+    )
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@both_recipes
+def test_training_on_a_gpu_follows_the_cpu(tmp_path, recipe):
+    run = training(tmp_path, recipe)
+    last = [fit(run, torch.device(name)).curves[-1]["loss"] for name in ("cuda", "cpu")]
+    assert last[0] == pytest.approx(last[1], rel=0.5)

@@ -1,0 +1,212 @@
+import os
+import random
+import re
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+from making import TINY, agt, edit, feature_dataset
+from mlflow import MlflowClient
+
+from agt.pipeline.digests import PACKAGE
+from agt.pipeline.files import atomic_write, read_json
+from agt.pipeline.tracking import Tracker
+from agt.train.checkpoint import save_tensors
+
+TARGET = "results/d/report.html"
+SWEEP = "experiments:\n  seeds: {recipe: paper, model.queries: 9, sweep: {train.seed: [0, 1]}}\n"
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    root = tmp_path_factory.mktemp("finished") / "a é%20#?"
+    feature_dataset(root / "data/d", config=TINY + SWEEP)
+    agt("run", TARGET, "--cores", "1", cwd=root)
+    return root
+
+
+@pytest.fixture
+def folder(finished, tmp_path, monkeypatch):
+    shutil.copytree(finished, tmp_path / "copy")
+    monkeypatch.chdir(tmp_path / "copy")
+
+
+def client():
+    return MlflowClient(f"sqlite:///{Path('mlflow.db').absolute()}")
+
+
+def assert_same_results(*roots):
+    ours, unbroken = (root / "results/d" for root in roots)
+    assert (ours / "detections.csv").read_text() == (unbroken / "detections.csv").read_text()
+    weights = [torch.load(folder / "model.pt")["weights"] for folder in (ours, unbroken)]
+    torch.testing.assert_close(*weights, atol=0, rtol=0)
+    scores = [read_json(folder / "map.json") | {"run_id": None} for folder in (ours, unbroken)]
+    assert scores[0] == scores[1]
+
+
+def test_a_changed_setting_makes_a_second_row_and_test_labels_change_no_detection(folder):
+    first, detections = (
+        read_json(Path("results/d/map.json")),
+        Path("results/d/detections.csv").read_text(),
+    )
+    labels = pd.read_csv("data/d/annotations.csv")
+    labels.loc[labels["video"].isin(["v4", "v5"]), ["end", "label"]] = 31, "unseen"
+    labels.to_csv("data/d/annotations.csv", index=False)
+    agt("run", "results/d/map.json", "--forceall", "--cores", "1", "--set", "score.bootstrap=0")
+    assert Path("results/d/detections.csv").read_text() == detections
+
+    second = read_json(Path("results/d/map.json"))
+    assert list(second["per_class"]) == ["unseen"]
+    rows = [client().get_run(result["run_id"]) for result in (first, second)]
+    assert len(client().search_runs([rows[0].info.experiment_id])) == 2
+    assert [row.data.params["score.bootstrap"] for row in rows] == ["50", "0"]
+    assert rows[0].data.metrics["mAP/0.5"] == first["mAP"]["0.5"]
+    assert {"AP/a", "AP/b", "average_mAP"} <= set(rows[0].data.metrics)
+    assert len(client().get_metric_history(first["run_id"], "loss")) == 8
+    artifacts = {file.path for file in client().list_artifacts(first["run_id"])}
+    assert {"map.json", "model.pt", "report.html"} <= artifacts
+
+
+def test_a_sweep_shares_features_and_ends_in_a_table(folder):
+    assert "rule extract" not in agt("run", "results/d/seeds/table.md", "results/d/submission")
+    results = [read_json(Path(f"results/d/seeds/train.seed-{seed}/map.json")) for seed in (0, 1)]
+    row = pd.read_csv("results/d/seeds/table.csv").iloc[0]
+    assert row["seeds"] == 2
+    assert row["average_mAP"] == pytest.approx(
+        50 * sum(r["average_mAP"] for r in results), abs=0.01
+    )
+    parents = {client().get_run(r["run_id"]).data.tags["mlflow.parentRunId"] for r in results}
+    assert [client().get_run(parent).info.run_name for parent in parents] == ["seeds"]
+    assert set(read_json(Path("results/d/submission/test.json"))["results"]) == {"v4", "v5"}
+
+
+def as_from_a_terminal():
+    """In a process group of its own, and heeding Ctrl-C, which a background shell turns off."""
+    os.setsid()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def test_kills_in_every_stage_change_no_result(finished, tmp_path):
+    feature_dataset(tmp_path / "data/d")
+    rng = random.Random(0)
+    for stage in ("prepare", "extract", "train", "package", "detect", "score", "report"):
+        command = [sys.executable, "-P", "-m", "agt", "run", TARGET, "--cores", "1"]
+        run = subprocess.Popen(
+            command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, preexec_fn=as_from_a_terminal
+        )
+        assert any(f"rule {stage}:" in line for line in run.stderr), f"{stage} did not run"
+        log = next(finished.glob(f"results/d/logs/{stage}*.log")).read_text()
+        wait = rng.uniform(0.3, 0.8) * float(log.rpartition(" took ")[2].split()[0])
+        moment, work = time.monotonic() + wait, tmp_path / "results/d/.work"
+        # If this run is the faster, the kill comes as the stage ends, and not in the next.
+        while time.monotonic() < moment and not any(work.glob(f"{stage}*.key")):
+            time.sleep(0.01)
+        os.killpg(run.pid, signal.SIGINT if stage == "package" else signal.SIGKILL)
+        run.communicate(timeout=120)
+    agt("run", TARGET, "--cores", "1", cwd=tmp_path)
+    assert_same_results(tmp_path, finished)
+
+
+def test_a_full_disk_in_every_stage_changes_no_result(finished, tmp_path):
+    feature_dataset(tmp_path / "data/d")
+    plan = agt("run", TARGET, "--dry-run", "--printshellcmds", cwd=tmp_path)
+    jobs = re.findall(r"agt\.workflow\.job (\S+) ", plan)
+    assert len(jobs) == 8
+    for ticket in jobs:
+        command = [sys.executable, "-PB", "-m", "agt.workflow.job", ticket, "log", "1"]
+        # Its files stop at 100 bytes, as they would on a full disk. -B spares Python's own.
+        full = subprocess.run(
+            command, cwd=tmp_path, capture_output=True, text=True, preexec_fn=fill_disk
+        )
+        assert full.returncode == 1 and "too large" in full.stderr, full.stderr
+        assert "Traceback" not in full.stderr, full.stderr
+        subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
+    agt("run", TARGET, "--cores", "1", cwd=tmp_path)
+    assert_same_results(tmp_path, finished)
+    assert list(tmp_path.rglob("*.partial")) == []
+
+
+def fill_disk():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+
+def test_a_full_disk_leaves_the_old_file(tmp_path):
+    save_tensors({"old": torch.ones(1)}, tmp_path / "model.pt")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            save_tensors({"new": torch.ones(1 << 20)}, tmp_path / "model.pt")
+        with pytest.raises(OSError, match="too large"), atomic_write(tmp_path / "other") as partial:
+            partial.write_bytes(bytes(1 << 21))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [path.name for path in tmp_path.iterdir()] == ["model.pt"]
+    assert "old" in torch.load(tmp_path / "model.pt")
+
+
+def test_a_deleted_row_or_a_dead_server_loses_nothing(folder, monkeypatch):
+    import socket
+
+    curves = [{"step": step, "loss": 1 / step} for step in (1, 2, 3)]
+    tracker = Tracker("d", {"lr": 1})
+    tracker.open()
+    tracker.curves(curves[:1])
+    client().delete_experiment(client().get_run(tracker.run_id).info.experiment_id)
+    tracker.curves(curves)
+    with socket.socket() as closed, monkeypatch.context() as patch:
+        closed.bind(("127.0.0.1", 0))
+        patch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        offline = Tracker("d", {"lr": 1})
+        offline.open()
+        offline.curves(curves)
+        offline.finish({}, [])
+    assert offline.run_id is None
+    later = Tracker("d", {"lr": 1}, tracker.run_id)
+    later.open()
+    later.curves(curves)
+    assert later.run_id != tracker.run_id
+    assert [point.step for point in client().get_metric_history(later.run_id, "loss")] == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("run results/thumos14/map.json", "annotations/   the per-class text files"),
+        ("run results/d/map.json --config train={lrr:\t1}", "Did you mean train.lr?"),
+        ("run results/d/nope/map.json", "has no experiment nope"),
+        ("check data/absent", "data/absent/ needs"),
+        ("extract absent.mp4 -o out", "There is no video at absent.mp4"),
+        ("predict results/d/model.pt data/d/videos.csv", "trained on imported features"),
+        ("score --annotations data/d --detections absent.csv", "absent.csv"),
+    ],
+)
+def test_a_mistake_gets_a_short_message(finished, words, message):
+    text = agt(*(word.replace("\t", " ") for word in words.split(" ")), cwd=finished, check=False)
+    assert message in text
+    assert len(text.splitlines()) < 12
+
+
+def test_plain_snakemake_names_every_bad_row_before_any_work(folder):
+    edit(Path("data/d/annotations.csv"), "v0,", "v77,")
+    edit(Path("data/d/annotations.csv"), "v1,", "v1,9")
+    command = [
+        sys.executable,
+        "-m",
+        "snakemake",
+        "-s",
+        PACKAGE / "workflow/Snakefile",
+        "-c8",
+        TARGET,
+    ]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "row 2: there is no video" in done.stderr and "row 5: it ends" in done.stderr
+    assert "Traceback" not in done.stderr
