@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from agt.pipeline.arrays import open_array
 from agt.pipeline.errors import UserError
-from agt.pipeline.fingerprints import FileFacts, Fingerprint
+from agt.pipeline.features.fingerprints import FileFacts, Fingerprint
+from agt.pipeline.features.shards import GROUP_ROWS, writing_shard
+from agt.pipeline.features.store import ShardStore
+from agt.pipeline.media.arrays import open_array
 from agt.pipeline.problems import Problems
 from agt.pipeline.progress import progress
-from agt.pipeline.shards import GROUP_ROWS, writing_shard
-from agt.pipeline.store import ShardStore
 
 SLACK = 2  # rows by which streams may differ; flow has a frame fewer than RGB
 

@@ -14,11 +14,11 @@ import numpy as np
 
 from agt.extract.chunks import sections
 from agt.extract.extractor import Network
-from agt.extract.sampling import network_frame, sampled
-from agt.pipeline.containers import VideoFile
+from agt.extract.video.sampling import network_frame, sampled
 from agt.pipeline.errors import UserError
-from agt.pipeline.feature_recipe import CHUNK, HOP
-from agt.pipeline.shards import read_info, read_rows
+from agt.pipeline.features.recipe import CHUNK, HOP
+from agt.pipeline.features.shards import read_info, read_rows
+from agt.pipeline.media.containers import VideoFile
 
 # By how much of its length a row may differ. Processors round differently, which in float32 is
 # far below this. In narrower arithmetic it is not, and the bar there is a cosine of 0.9999.

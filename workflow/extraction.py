@@ -9,16 +9,16 @@ from typing import Any
 import pandas as pd
 
 from agt.extract.videos import extract_videos
-from agt.pipeline.config import validated
-from agt.pipeline.containers import VideoFile
+from agt.pipeline.dataset.names import VIDEO_ENDINGS, find_files, short_names
 from agt.pipeline.errors import UserError
-from agt.pipeline.feature_recipe import FeatureRecipe, extraction_code, feature_recipes
+from agt.pipeline.features.fingerprints import FileFacts, Fingerprint
+from agt.pipeline.features.recipe import FeatureRecipe, extraction_code, feature_recipes
+from agt.pipeline.features.shards import read_info
+from agt.pipeline.features.store import ShardStore, gather
 from agt.pipeline.files import read_json, write_json
-from agt.pipeline.fingerprints import FileFacts, Fingerprint
 from agt.pipeline.machine import usable_cores
-from agt.pipeline.names import VIDEO_ENDINGS, find_files, short_names
-from agt.pipeline.shards import read_info
-from agt.pipeline.store import ShardStore, gather
+from agt.pipeline.media.containers import VideoFile
+from agt.pipeline.settings.config import validated
 from agt.workflow.shard_plan import CALIBRATION_VIDEOS
 
 

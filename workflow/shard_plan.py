@@ -5,14 +5,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from agt.pipeline.dataset import Dataset, Video
+from agt.pipeline.dataset.load import Dataset
+from agt.pipeline.dataset.row_timing import row_span
+from agt.pipeline.dataset.videos import Video
 from agt.pipeline.digests import digest
-from agt.pipeline.feature_recipe import extraction_code, feature_recipes
-from agt.pipeline.fingerprints import FileFacts, Fingerprint
+from agt.pipeline.features.fingerprints import FileFacts, Fingerprint
+from agt.pipeline.features.recipe import extraction_code, feature_recipes
+from agt.pipeline.features.store import ShardStore
 from agt.pipeline.machine import gpu_count
-from agt.pipeline.row_timing import row_span
-from agt.pipeline.settings import Settings
-from agt.pipeline.store import ShardStore
+from agt.pipeline.settings.schema import Settings
 from agt.workflow.stage_code import stage_code
 
 CALIBRATION_VIDEOS = 4

@@ -2,12 +2,12 @@
 
 from agt.pipeline.digests import code_digest
 
-DETECTION = ("train/detect.py", "train/suppression.py", "eval/threshold.py")
+DETECTION = ("train/detect.py", "train/soft_nms.py", "eval/metrics/threshold.py")
 IMPORT = ("extract/arrays.py",)
-REPORT = ("eval/report.py", "eval/diagnosis.py", "eval/page/*")
-TABLE = ("eval/sweeps.py", "eval/comparison.py")
-SUBMISSION = ("eval/exports.py",)
-RESULTS = ("eval/protocols.py", "workflow/stages/results.py")
+REPORT = ("eval/report/page.py", "eval/report/diagnosis.py", "eval/report/templates/*")
+TABLE = ("eval/report/sweeps.py", "eval/metrics/comparison.py")
+SUBMISSION = ("eval/exports/predictions.py",)
+RESULTS = ("eval/metrics/protocols.py", "workflow/stages/results.py")
 
 
 def _but(patterns: tuple[str, ...]) -> tuple[str, ...]:
@@ -19,7 +19,7 @@ SOURCES = {
     "imported": IMPORT,
     "train": (
         "train/**/*.py",
-        "pipeline/shards.py",
+        "pipeline/features/shards.py",
         "workflow/stages/training.py",
         *_but(DETECTION),
     ),
@@ -29,10 +29,10 @@ SOURCES = {
         "pipeline/segments.py",
         "workflow/stages/detection.py",
     ),
-    "score": ("eval/*.py", "pipeline/segments.py", *RESULTS, *_but(REPORT + TABLE + SUBMISSION)),
+    "score": ("eval/**/*.py", "pipeline/segments.py", *RESULTS, *_but(REPORT + TABLE + SUBMISSION)),
     "report": REPORT,
     "table": TABLE,
-    "submission": (*SUBMISSION, *RESULTS, "pipeline/readers/detections.py"),
+    "submission": (*SUBMISSION, *RESULTS, "pipeline/dataset/readers/detections.py"),
 }
 
 
