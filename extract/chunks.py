@@ -2,35 +2,51 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from typing import Generic, TypeVar
 
-from agt.pipeline.features.recipe import CHUNK, HOP
+from agt.pipeline.features.backbones import CHUNK, HOP
 
 Frame = TypeVar("Frame")
 
 
-def row_count(frames: int) -> int:
+def row_count(frames: int, chunk: int = CHUNK) -> int:
     """Enough rows to cover the last frame, and at least one."""
-    return max(1, math.ceil((frames - CHUNK) / HOP) + 1)
+    return max(1, math.ceil((frames - chunk) / HOP) + 1)
 
 
-def sections(frames: Iterable[Frame], context: range, rows: int) -> Iterator[list[Frame]]:
-    """Yield the frames for up to `rows` rows at a time.
+class Cutter(Generic[Frame]):
+    """Takes frames one by one, and gives back those for up to `rows` rows at a time.
 
     Row i needs the frames at HOP * i + context. The first and last frames stand in for those
     before and after the video.
     """
 
-    def span(rows: int) -> int:
-        return (rows - 1) * HOP + len(context)
+    def __init__(self, context: range, rows: int, chunk: int = CHUNK) -> None:
+        self.context, self.rows, self.chunk = context, rows, chunk
+        self.held: list[Frame] = []
+        self.frames = self.done = 0
 
-    held: list[Frame] = []
-    count = done = 0
-    for count, frame in enumerate(frames, 1):
-        held += [frame] * (1 - context.start if count == 1 else 1)
-        if len(held) == span(rows):
-            yield held
-            held = held[rows * HOP :]
-            done += rows
-    if left := row_count(count) - done:
-        yield held + held[-1:] * (span(left) - len(held))
+    def add(self, frame: Frame) -> Iterator[list[Frame]]:
+        self.held += [frame] * (1 if self.frames else 1 - self.context.start)
+        self.frames += 1
+        if len(self.held) == self._span(self.rows):
+            section, self.held = self.held, self.held[self.rows * HOP :]
+            self.done += self.rows
+            yield section
+
+    def finish(self) -> Iterator[list[Frame]]:
+        last = self.held[-1:]
+        while left := min(row_count(self.frames, self.chunk) - self.done, self.rows):
+            yield self.held + last * (self._span(left) - len(self.held))
+            self.held = self.held[left * HOP :]
+            self.done += left
+
+    def _span(self, rows: int) -> int:
+        return (rows - 1) * HOP + len(self.context)
+
+
+def sections(frames: Iterable[Frame], context: range, rows: int) -> Iterator[list[Frame]]:
+    cutter: Cutter[Frame] = Cutter(context, rows)
+    for frame in frames:
+        yield from cutter.add(frame)
+    yield from cutter.finish()

@@ -1,23 +1,22 @@
 """Extracting videos on all cores: decoding, flow and the networks overlap in constant memory."""
 
 import threading
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
-from itertools import chain, pairwise
-from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from agt.extract.chunks import sections
+from agt.extract.chunks import Cutter
+from agt.extract.video.decode import decoded
 from agt.extract.video.flow import optical_flow
-from agt.extract.video.sampling import Sample, sampled
+from agt.extract.video.sampling import SKIPPED, Sample, SampledVideo
 from agt.pipeline.errors import UserError
-from agt.pipeline.features.recipe import CHUNK, HOP, FeatureRecipe
-from agt.pipeline.features.shards import writing_shard
+from agt.pipeline.features.backbones import HOP
+from agt.pipeline.features.recipe import FeatureRecipe
 from agt.pipeline.media.containers import VideoFile
 
 T = TypeVar("T")
@@ -31,88 +30,103 @@ class Network(Protocol):
     def rows(self, frames: list[np.ndarray]) -> np.ndarray: ...
 
 
+class Sink(Protocol):
+    """Where rows go, in order: a new shard, or a comparison with an old one."""
+
+    def add(self, features: np.ndarray) -> None: ...
+
+    def finish(self, duration: float, recipe: dict[str, Any]) -> None: ...
+
+
 @dataclass(frozen=True)
-class Task:
+class Request:
+    """One network's rows for one video: all of them, or `only` some."""
+
     video: VideoFile
-    shards: dict[str, Path]  # for each stream that is still to be made
+    network: Network
+    sink: Callable[[float, float], AbstractContextManager[Sink]]  # given the stride and window
+    only: frozenset[int] | None = None
 
 
 class Extractor:
-    """A thread for each open video decodes it, and hands flow and sections to the workers.
+    """A thread for each open file decodes it, and hands flow and sections to the workers.
 
     Any thread that computes holds one of `cores` permits, so that no more than that many run.
     """
 
-    def __init__(self, networks: dict[str, Network], cores: int) -> None:
-        self.networks, self.cores = networks, cores
+    def __init__(self, cores: int) -> None:
+        self.cores = cores
         self.permits = threading.Semaphore(cores)
         self.room = threading.Semaphore(cores + 1)  # sections decoded and not yet finished
         self.workers = ThreadPoolExecutor(cores)
         self.stopping = False
 
-    def run(
-        self, tasks: list[Task], advance: Callable[[float], object], done: Callable[[Task], object]
-    ) -> list[str]:
-        """Write the shards, reporting seconds and tasks done. Return a message for each failure."""
-        open_videos = min(self.cores, len(tasks))
-        readers = ThreadPoolExecutor(open_videos)
+    def run(self, requests: list[Request], advance: Callable[[float], object]) -> list[str]:
+        """Decode each file once, reporting seconds done. Return a message for each that failed."""
+        files = defaultdict(list)
+        for request in requests:
+            files[request.video.path, request.video.fps].append(request)
+        open_files = min(self.cores, len(files))
+        readers = ThreadPoolExecutor(open_files)
 
-        def attempt(task: Task) -> str | None:
+        def attempt(own: list[Request]) -> str | None:
             try:
-                self._extract(task, self.cores // open_videos, advance)
+                self._extract(own, self.cores // open_files, advance)
             except UserError as error:
-                return f"{task.video.path}: {error}"
-            done(task)
+                return f"{own[0].video.path}: {error}"
             return None
 
         try:
-            return [failure for failure in readers.map(attempt, tasks) if failure]
+            return [failure for failure in readers.map(attempt, files.values()) if failure]
         finally:
             self.stopping = True
             readers.shutdown(cancel_futures=True)
             self.workers.shutdown(cancel_futures=True)
 
-    def _extract(self, task: Task, threads: int, advance: Callable[[float], object]) -> None:
-        networks = [self.networks[stream] for stream in task.shards]
-        recipe = networks[-1].recipe  # flow's, if it is wanted: it samples all that RGB's does
-        with sampled(task.video, recipe, threads) as sampler, ExitStack() as stack:
-            spans = HOP / sampler.rate, CHUNK / sampler.rate
-            shards = [
-                stack.enter_context(writing_shard(path, task.video.name, *spans))
-                for path in task.shards.values()
-            ]
-            running: deque[tuple[int, Future[np.ndarray]]] = deque()
+    def _extract(
+        self, requests: list[Request], threads: int, advance: Callable[[float], object]
+    ) -> None:
+        with decoded(requests[0].video, threads) as decoder, ExitStack() as stack:
+            video = SampledVideo(decoder)
+            feeds = [_Feed(request, video, stack) for request in requests]
+            running: deque[tuple[_Feed, Future[np.ndarray]]] = deque()
+            reported = 0.0
 
             def write(everything: bool) -> None:
+                nonlocal reported
                 while running and (everything or running[0][1].done()):
-                    stream, future = running.popleft()
-                    shards[stream].add(future.result())
-                    advance(len(future.result()) * spans[0] / len(shards))
+                    feed, future = running.popleft()
+                    feed.sink.add(future.result())
+                advance(video.duration - reported)
+                reported = video.duration
 
-            frames = self._frames(sampler, networks)
-            cuts = sections(frames, networks[0].context, networks[0].section_rows)
-            for section in self._permitted(cuts):
-                for stream, network in enumerate(networks):
-                    self.room.acquire()
-                    future = self.workers.submit(self._rows, network, [f[stream] for f in section])
-                    future.add_done_callback(lambda _: self.room.release())
-                    running.append((stream, future))
+            for feed, section in self._permitted(self._sections(video, feeds)):
+                self.room.acquire()
+                future = self.workers.submit(self._rows, feed.network, section)
+                future.add_done_callback(lambda _: self.room.release())
+                running.append((feed, future))
                 write(everything=False)
             write(everything=True)
-            for shard, network in zip(shards, networks, strict=True):
-                shard.finish(sampler.duration, network.recipe.plain())
+            for feed in feeds:
+                feed.sink.finish(video.duration, feed.network.recipe.plain())
 
-    def _frames(self, samples: Iterable[Sample], networks: list[Network]) -> Iterator[list[Any]]:
-        """For each sample, what each stream takes: the picture, or its flow as a future."""
-        for sample, after in pairwise(chain(samples, [None])):
-            assert sample is not None
-            second = sample.partner(after)
-            yield [
-                self.workers.submit(self._computed, optical_flow, sample.picture, second, method)
-                if (method := network.recipe.flow)
-                else sample.picture
-                for network in networks
-            ]
+    def _sections(
+        self, video: SampledVideo, feeds: list["_Feed"]
+    ) -> Iterator[tuple["_Feed", list]]:
+        for sampler, sample, after in video.pairs():
+            for feed in feeds:
+                if feed.sampler is sampler:
+                    frame = self._frame(sample, after, feed.network.recipe.flow)
+                    yield from feed.wanted(feed.cutter.add(frame))
+        for feed in feeds:
+            yield from feed.wanted(feed.cutter.finish())
+
+    def _frame(self, sample: Sample, after: Sample | None, flow: str | None) -> Any:
+        """What a network takes from a sample: the picture, or its flow as a future."""
+        if not flow or sample is SKIPPED or after is SKIPPED:
+            return sample.picture
+        pictures = sample.picture, sample.partner(after)
+        return self.workers.submit(self._computed, optical_flow, *pictures, flow)
 
     def _rows(self, network: Network, frames: list[Any]) -> np.ndarray:
         # Workers take work in order, so every one of these futures has already been started.
@@ -128,3 +142,25 @@ class Extractor:
             if self.stopping:
                 raise InterruptedError
             return function(*arguments)
+
+
+class _Feed:
+    """A request, while its file is open."""
+
+    def __init__(self, request: Request, video: SampledVideo, stack: ExitStack) -> None:
+        self.network, self.only = request.network, request.only
+        recipe, context = self.network.recipe, self.network.context
+        reach = range(context.start, context.stop + 1)  # flow needs the sample after the last
+        samples = self.only and frozenset(HOP * row + at for row in self.only for at in reach)
+        self.sampler = video.sampler(recipe, request.video.crop, samples)
+        rows = 1 if self.only else self.network.section_rows
+        self.cutter: Cutter[Any] = Cutter(context, rows, recipe.entry.chunk)
+        spans = HOP / self.sampler.rate, recipe.entry.chunk / self.sampler.rate
+        self.sink = stack.enter_context(request.sink(*spans))
+        self.sections = 0
+
+    def wanted(self, sections: Iterator[list]) -> Iterator[tuple["_Feed", list]]:
+        for section in sections:
+            if not self.only or self.sections in self.only:
+                yield self, section
+            self.sections += 1

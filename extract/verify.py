@@ -5,18 +5,15 @@ and last rows go through the network.
 """
 
 import math
-from collections.abc import Mapping
-from contextlib import suppress
-from itertools import chain, pairwise
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from agt.extract.chunks import sections
-from agt.extract.extractor import Network
-from agt.extract.video.sampling import network_frame, sampled
+from agt.extract.extractor import Network, Request
 from agt.pipeline.errors import UserError
-from agt.pipeline.features.recipe import CHUNK, HOP
 from agt.pipeline.features.shards import read_info, read_rows
 from agt.pipeline.media.containers import VideoFile
 
@@ -25,48 +22,43 @@ from agt.pipeline.media.containers import VideoFile
 TOLERANCE = {"float32": 1e-3, "int8": 0.014, "bfloat16": 0.014}
 
 
-def unchanged(video: VideoFile, candidates: Mapping[Path, Network], threads: int = 1) -> list[Path]:
-    """Those of the video's shards whose values their networks would give again."""
-    infos = {}
-    for shard in candidates:
+def verification(
+    video: VideoFile, network: Network, shard: Path, on_same: Callable[[], None]
+) -> Request:
+    """The request that calls `on_same` if the shard holds what the network gives for the video."""
+    info = read_info(shard)
+    # The row after the last is asked for too, and must not exist.
+    rows = sorted({0, info.rows // 2, info.rows - 1})
+
+    @contextmanager
+    def sink(stride: float, window: float) -> Iterator[_Collected]:
+        yield (made := _Collected())
+        timing = (info.duration, info.stride, info.window), (made.duration, stride, window)
         with suppress(UserError):  # a damaged shard is made again
-            infos[shard] = read_info(shard)
-    if not infos:
-        return []
-    rows = {row for info in infos.values() for row in (0, info.rows // 2, info.rows - 1)}
-    networks = list(dict.fromkeys(candidates.values()))
-    context = networks[0].context
-    # Flow also needs the sample after the last.
-    needed = {HOP * row + at for row in rows for at in range(context.start, context.stop + 1)}
-    with sampled(video, networks[-1].recipe, threads, needed) as sampler:
-        spans = sections(pairwise(chain(sampler, [None])), context, 1)
-        probes = {row: span for row, span in enumerate(spans) if (count := row + 1) and row in rows}
-    timing = sampler.duration, HOP / sampler.rate, CHUNK / sampler.rate
-    values = {
-        network: {
-            row: network.rows([network_frame(*pair, network.recipe.flow) for pair in span])[0]
-            for row, span in probes.items()
-        }
-        for network in networks
-    }
-    same = []
-    for shard, info in infos.items():
-        recipe = candidates[shard].recipe
-        stored = info.duration, info.stride, info.window
-        with suppress(UserError):
+            stored = np.concatenate([read_rows(shard, row, row + 1) for row in rows])
             if (
-                (info.rows, info.recipe.get("calibration")) == (count, recipe.calibration)
-                and all(map(math.isclose, stored, timing))
-                and all(
-                    _close(read_rows(shard, row, row + 1)[0], value, TOLERANCE[recipe.precision])
-                    for row, value in values[candidates[shard]].items()
-                )
+                all(map(math.isclose, *timing))
+                and info.recipe.get("calibration") == network.recipe.calibration
+                and _close(stored, np.concatenate(made.rows), TOLERANCE[network.recipe.precision])
             ):
-                same.append(shard)
-    return same
+                on_same()
+
+    return Request(video, network, sink, frozenset([*rows, info.rows]))
 
 
-def _close(stored: np.ndarray, computed: np.ndarray, tolerance: float) -> bool:
-    return stored.shape == computed.shape and bool(
-        np.linalg.norm(stored - computed) <= tolerance * np.linalg.norm(stored)
+class _Collected:
+    def __init__(self) -> None:
+        self.rows: list[np.ndarray] = []
+        self.duration = math.nan
+
+    def add(self, features: np.ndarray) -> None:
+        self.rows.append(features)
+
+    def finish(self, duration: float, recipe: dict[str, Any]) -> None:
+        self.duration = duration
+
+
+def _close(stored: np.ndarray, made: np.ndarray, tolerance: float) -> bool:
+    return stored.shape == made.shape and bool(
+        (np.linalg.norm(stored - made, axis=1) <= tolerance * np.linalg.norm(stored, axis=1)).all()
     )

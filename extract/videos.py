@@ -1,20 +1,20 @@
-"""The extraction stage: bring folders of shards up to date with a list of videos."""
+"""The extraction stage: bring stores of shards up to date with a list of videos."""
 
 import logging
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from itertools import product
 
-from agt.extract.extractor import Extractor, Network, Task
-from agt.extract.runtimes.openvino.network import CpuNetwork
+from agt.extract.extractor import Extractor, Network, Request
+from agt.extract.runtimes.choice import network_for
 from agt.extract.runtimes.openvino.preparation import calibrated
-from agt.extract.verify import unchanged
+from agt.extract.verify import verification
 from agt.pipeline.errors import UserError
 from agt.pipeline.features.fingerprints import Fingerprint
 from agt.pipeline.features.recipe import FeatureRecipe
+from agt.pipeline.features.shards import ShardWriter, writing_shard
 from agt.pipeline.features.store import ShardStore
-from agt.pipeline.machine import claim_gpus, gpu_count
 from agt.pipeline.media.containers import VideoFile, read_header
 from agt.pipeline.progress import advance, progress
 
@@ -27,81 +27,63 @@ class UnreadableVideos(UserError):
 
 def extract_videos(
     videos: Mapping[VideoFile, Fingerprint],
-    sources: Mapping[str, tuple[FeatureRecipe, ShardStore]],
+    sources: Mapping[ShardStore, FeatureRecipe],
     cores: int,
     device: str,
-    calibrate_on: list[VideoFile],
+    calibrate_on: Sequence[VideoFile] = (),
+    done: Callable[[VideoFile], object] = lambda video: None,
 ) -> None:
-    """Give each video a shard in each named source. Unreadable videos are named at the end."""
-    stores = {name: store for name, (_, store) in sources.items()}
-    missing = {
-        video: names
-        for video, content in videos.items()
-        if (names := [name for name, store in stores.items() if not store.find(content)])
-    }
-    networks = {
-        name: _network(calibrated(recipe, store, calibrate_on, cores), cores, device)
-        for name, (recipe, store) in sources.items()
-        if any(name in names for names in missing.values())
-    }
+    """Give each video a shard in each store. Unreadable videos are named at the end.
 
-    def adopt(video: VideoFile) -> Task:
-        """Keep the shards whose values have not changed. The rest are still to be made."""
-        content, kept = videos[video], set()
-        earlier = {s: name for name in missing[video] for s in stores[name].candidates(content)}
-        with suppress(UserError):  # extraction names an unreadable video
-            for shard in unchanged(video, {s: networks[name] for s, name in earlier.items()}):
-                stores[earlier[shard]].record(content, shard)
-                kept.add(earlier[shard])
-        left = [name for name in missing[video] if name not in kept]
-        return Task(video, {name: stores[name].new_shard(video.name, content) for name in left})
+    `done` is called, in any thread, whenever a video has been given its last new shard.
+    """
 
-    def record(task: Task) -> None:
-        for name, shard in task.shards.items():
-            stores[name].record(videos[task.video], shard)
+    @cache
+    def network(store: ShardStore) -> Network:
+        recipe = calibrated(sources[store], store, list(calibrate_on), cores)
+        return network_for(recipe, cores, device)
 
-    tasks = []
-    with progress("look for features", len(missing), "videos") as bar:
-        pool = ThreadPoolExecutor(cores)
-        try:
-            for task in pool.map(adopt, missing):
-                tasks += [task] * bool(task.shards)
-                bar.update()
-        finally:
-            pool.shutdown(cancel_futures=True)
-    log.info(
-        "Videos with features that still hold: %d. To extract: %d.",
-        len(videos) - len(tasks),
-        len(tasks),
-    )
-    if not tasks:
-        return
-    for name, store in stores.items():
-        store.make_way(task.shards[name] for task in tasks if name in task.shards)
-    seconds = sum(_expected_seconds(task.video.path) for task in tasks)
-    with progress("extract", seconds, "s of video") as bar:
-        failures = Extractor(networks, cores).run(tasks, lambda done: advance(bar, done), record)
-    if failures:
+    def missing() -> list[tuple[VideoFile, ShardStore]]:
+        return [(v, store) for v, store in product(videos, sources) if not store.find(videos[v])]
+
+    @contextmanager
+    def new_shard(video: VideoFile, store: ShardStore, *spans: float) -> Iterator[ShardWriter]:
+        shard = store.new_shard(video.name, videos[video])
+        with writing_shard(shard, video.name, *spans) as writer:
+            yield writer
+        store.record(videos[video], shard)
+        if all(one.find(videos[video]) for one in sources):
+            done(video)
+
+    checks = []
+    for video, store in missing():
+        for shard in store.candidates(videos[video]):
+            with suppress(UserError):  # a damaged shard is made again
+                keep = partial(store.record, videos[video], shard)
+                checks.append(verification(video, network(store), shard, keep))
+    _run("check stored features", checks, cores)  # an unreadable video is named below
+    wanted = missing()
+    count = len({video for video, _ in wanted})
+    log.info("Videos whose features still hold: %d. To extract: %d.", len(videos) - count, count)
+    for store in sources:
+        store.make_way(store.new_shard(v.name, videos[v]) for v, its in wanted if its is store)
+    requests = [Request(v, network(store), partial(new_shard, v, store)) for v, store in wanted]
+    if failures := _run("extract", requests, cores):
         raise UnreadableVideos(
             f"{len(failures)} of {len(videos)} videos could not be read; the others are done.\n"
             + "\n".join(failures)
         )
 
 
-def _network(recipe: FeatureRecipe, cores: int, device: str) -> Network:
-    if recipe.precision != "int8" and (device == "cuda" or (device == "auto" and gpu_count())):
-        import torch
-
-        from agt.extract.runtimes.torch_network import TorchNetwork
-
-        for card in claim_gpus(device, torch.cuda.device_count() * torch.cuda.is_available()):
-            return TorchNetwork(recipe, torch.device("cuda", card))
-    if recipe.precision == "bfloat16":
-        raise UserError("features.precision: bfloat16 needs a GPU. Use float32 or int8 on a CPU.")
-    return CpuNetwork(recipe, cores)
+def _run(what: str, requests: list[Request], cores: int) -> list[str]:
+    if not requests:
+        return []
+    files = {request.video.path: request.video for request in requests}
+    with progress(what, sum(map(_expected_seconds, files.values())), "s of video") as bar:
+        return Extractor(cores).run(requests, partial(advance, bar))
 
 
-def _expected_seconds(path: Path) -> float:
+def _expected_seconds(video: VideoFile) -> float:
     with suppress(UserError):  # extraction reports it
-        return read_header(path).duration or 0.0
+        return read_header(video.path).at(video.fps).duration or 0.0
     return 0.0

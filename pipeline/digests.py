@@ -4,6 +4,7 @@ import ast
 import json
 from functools import cache
 from pathlib import Path
+from stat import S_ISDIR
 from typing import Any
 
 import xxhash
@@ -19,7 +20,9 @@ def digest(*values: Any) -> str:
 
 
 def file_digest(path: Path) -> str:
-    """Digest all of a file."""
+    """Digest all of a file, or of the files in a folder."""
+    if path.is_dir():
+        return digest({file.name: file_digest(file) for file in _files(path)})
     state = xxhash.xxh3_64()
     with path.open("rb") as file:
         while block := file.read(1 << 20):
@@ -27,14 +30,18 @@ def file_digest(path: Path) -> str:
     return state.hexdigest()
 
 
-def file_state(path: Path) -> list[int]:
+def file_state(path: Path) -> str:
     """Changes whenever the file may have. No copying tool can set the change time."""
     status = path.stat()
-    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+    if S_ISDIR(status.st_mode):
+        return digest({file.name: file_state(file) for file in _files(path)})
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
 def sampled_digest(path: Path) -> str:
     """Digest a file's size and blocks from all along it, which is quick however large it is."""
+    if path.is_dir():
+        return digest([file.stat().st_size for file in _files(path)])
     size = path.stat().st_size
     if size <= SAMPLED_BLOCKS * SAMPLED_BYTES:
         return file_digest(path)
@@ -44,6 +51,10 @@ def sampled_digest(path: Path) -> str:
             file.seek(block * (size - SAMPLED_BYTES) // (SAMPLED_BLOCKS - 1))
             state.update(file.read(SAMPLED_BYTES))
     return state.hexdigest()
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("[!.]*") if path.is_file())
 
 
 @cache

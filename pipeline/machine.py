@@ -2,15 +2,20 @@
 
 import itertools
 import os
+import shutil
 import socket
+import subprocess
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 from filelock import BaseFileLock, FileLock, Timeout
 
 from agt.pipeline.errors import UserError
 
+WSL_TOOL = "/usr/lib/wsl/lib/nvidia-smi"
 _claimed: dict[int, BaseFileLock] = {}
 
 
@@ -22,11 +27,25 @@ def usable_cores(asked: int | None = None) -> int:
 
 def gpu_count() -> int:
     """The NVIDIA cards on offer, found without the seconds that importing torch takes."""
-    present = len(list(Path("/dev").glob("nvidia[0-9]*")))
+    present = len(list(Path("/dev").glob("nvidia[0-9]*"))) or _listed_gpus()
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     if visible is None:
         return present
     return min(present, sum(card not in ("", "-1") for card in visible.split(",")))
+
+
+@cache
+def _listed_gpus() -> int:
+    """Windows and WSL2 have no device file for each card, so the driver's own tool is asked."""
+    if not (tool := shutil.which("nvidia-smi") or shutil.which(WSL_TOOL)):
+        return 0
+    listed = subprocess.run([tool, "-L"], capture_output=True, text=True, errors="replace").stdout
+    return sum(line.startswith("GPU ") for line in listed.splitlines())
+
+
+def usable_gpus(cuda: Any) -> int:
+    """How many cards `torch.cuda`, which this package may not import, can really use."""
+    return cuda.device_count() if cuda.is_available() else 0
 
 
 def claim_gpus(choice: str, present: int, count: int = 1) -> list[int]:

@@ -1,14 +1,23 @@
 """Progress bars, with an estimate of the time left."""
 
 import sys
+from collections.abc import Iterable
 
 from tqdm import tqdm
 
 
-def progress(what: str, total: float, unit: str, done: float = 0, quiet: bool = False) -> tqdm:
+def progress(
+    what: str,
+    total: float,
+    unit: str,
+    done: float = 0,
+    quiet: bool = False,
+    items: Iterable | None = None,
+) -> tqdm:
     # A log file gets a line now and then, not ten a second.
     interval = 0.2 if sys.stderr.isatty() else 30
     return tqdm(
+        items,
         desc=what,
         total=total or None,
         initial=done,

@@ -12,7 +12,12 @@ from agt.extract.videos import extract_videos
 from agt.pipeline.dataset.names import VIDEO_ENDINGS, find_files, short_names
 from agt.pipeline.errors import UserError
 from agt.pipeline.features.fingerprints import FileFacts, Fingerprint
-from agt.pipeline.features.recipe import FeatureRecipe, extraction_code, feature_recipes
+from agt.pipeline.features.recipe import (
+    FeatureRecipe,
+    extraction_code,
+    feature_recipes,
+    source_names,
+)
 from agt.pipeline.features.shards import read_info
 from agt.pipeline.features.store import ShardStore, gather
 from agt.pipeline.files import read_json, write_json
@@ -45,11 +50,10 @@ def extract_to_folder(
     videos = {
         VideoFile(n, path): Fingerprint(facts, path) for n, path in named_files(paths).items()
     }
-    sources = {
-        recipe.stream: (recipe, ShardStore(output, recipe.stream, extraction_code(), recipe.stream))
-        for recipe in feature_recipes(settings.features)
-    }
-    for recipe, store in sources.values():
+    recipes = feature_recipes(settings.features)
+    stores = [ShardStore(output, name, extraction_code(), name) for name in source_names(recipes)]
+    sources = dict(zip(stores, recipes, strict=True))
+    for store, recipe in sources.items():
         _require_same_recipe(recipe, store.folder)
     _require_own_names(videos, output / "_sources.json")
     first = list(videos)[:CALIBRATION_VIDEOS]
@@ -58,9 +62,9 @@ def extract_to_folder(
     finally:
         facts.save()
     shown = {}
-    for name, (_, store) in sources.items():
+    for store in stores:
         shards = {video.name: Path(store.find(content) or "") for video, content in videos.items()}
-        shown[name] = gather(shards, store.folder)
+        shown[store.name] = gather(shards, store.folder)
     rows = []
     for video in videos:
         for name, shards in shown.items():

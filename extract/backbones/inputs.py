@@ -9,8 +9,8 @@ from agt.pipeline.features.recipe import FeatureRecipe
 def network_input(frames: list[np.ndarray], recipe: FeatureRecipe) -> np.ndarray:
     """Pictures or flow fields as float32 (frames, size, size, channels)."""
     stacked = np.stack(frames)
-    if recipe.stream == "flow":
-        return flow_input(stacked, recipe.backbone)
+    if recipe.flow_input:
+        return flow_input(stacked, recipe.flow_input)
     # Whole lines at a time: NumPy is ten times slower along an axis of three.
     gain, offset = (np.tile(values, recipe.size) for values in rgb_scaling(recipe))
     lines = stacked.reshape(-1, recipe.size * 3) * gain
@@ -20,11 +20,7 @@ def network_input(frames: list[np.ndarray], recipe: FeatureRecipe) -> np.ndarray
 
 def rgb_scaling(recipe: FeatureRecipe) -> tuple[np.ndarray, np.ndarray]:
     """The gain and offset, for each channel, that take 0 to 255 to the network's input."""
-    if recipe.backbone == "inception_i3d":
-        mean, std = [0.5] * 3, [0.5] * 3
-    elif recipe.weights == "imagenet":
-        mean, std = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
-    else:
-        mean, std = [0.45] * 3, [0.225] * 3
+    known = recipe.entry.weights
+    mean, std = known.get(recipe.weights) or next(iter(known.values()))
     spread = np.array(std, np.float32)
     return 1 / (255 * spread), -np.array(mean, np.float32) / spread

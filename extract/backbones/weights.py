@@ -1,34 +1,26 @@
-"""Where each recipe's pretrained weights come from."""
+"""Fetching pretrained weights, reading them, and putting them into a network."""
 
 import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from agt.pipeline.digests import file_digest
 from agt.pipeline.downloads import download
-from agt.pipeline.errors import UserError
+from agt.pipeline.errors import UserError, listing
 from agt.pipeline.features.recipe import FeatureRecipe
 from agt.pipeline.machine import cache_folder
 
-KINETICS = {
-    "i3d_r50": "https://dl.fbaipublicfiles.com/pytorchvideo/model_zoo/kinetics/I3D_8x8_R50.pyth",
-    "inception_i3d": "https://github.com/piergiaj/pytorch-i3d/raw/master/models/{}_imagenet.pt",
-}
-IMAGENET = "timm/resnet50.tv_in1k"
-IMAGENET_DIGEST = "2c049d450d3d9727"
 
-
-def weights_file(recipe: FeatureRecipe) -> Path:
-    """The file on this machine, downloaded if this is its first use."""
+def kinetics_file(recipe: FeatureRecipe, url: str) -> Path:
+    """The user's own file if they gave one, else the published one, downloaded on first use."""
     if recipe.weights_path:
         return Path(recipe.weights_path)
-    if recipe.weights == "imagenet":
-        return _imagenet()
-    url = KINETICS[recipe.backbone].format(recipe.stream)
     path = cache_folder() / "weights" / url.rpartition("/")[2]
     try:
         return download(url, path)
@@ -40,20 +32,47 @@ def weights_file(recipe: FeatureRecipe) -> Path:
         ) from None
 
 
-def _imagenet() -> Path:
+def hub_file(model: str, name: str, wanted_digest: str) -> Path:
+    """A file from Hugging Face, downloaded on first use."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    source = IMAGENET, "model.safetensors"
-    try:
-        path = Path(try_to_load_from_cache(*source) or hf_hub_download(*source))
-    except OSError as error:
-        raise UserError(
-            f"The imagenet weights, {IMAGENET}, could not be downloaded from Hugging Face "
-            f"({type(error).__name__}). Run once with a connection; they are then cached."
-        ) from None
-    if file_digest(path) != IMAGENET_DIGEST:
+    with hub_errors(model):
+        path = Path(try_to_load_from_cache(model, name) or hf_hub_download(model, name))
+    if file_digest(path) != wanted_digest:
         raise UserError(f"{path} is not the file that agt expects. Delete it and run again.")
     return path
+
+
+@contextmanager
+def hub_errors(model: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the hub passes on its HTTP library's errors, and changes library
+        raise UserError(
+            f"{model} could not be downloaded from Hugging Face ({type(error).__name__}: "
+            f"{str(error).partition(chr(10))[0]:.200}). Check the connection, any proxy and the "
+            "disk, and run again. It is downloaded only once."
+        ) from None
+
+
+def fill(
+    network: nn.Module, given: dict[str, Tensor], path: Path, recipe: FeatureRecipe
+) -> nn.Module:
+    """Load all of the network's weights, or stop: it never runs with any left at random."""
+    wanted = {name: value for name, value in network.state_dict().items() if value.ndim}
+    unfit = [
+        name
+        for name, value in wanted.items()
+        if getattr(given.get(name), "shape", None) != value.shape
+    ]
+    if unfit:
+        raise UserError(
+            f"{path} does not fit the {recipe.stream} stream of {recipe.backbone}: missing or of "
+            f"another shape are {listing(unfit, 3)}. Check features.backbone, and which file "
+            "features.weights gives to each stream."
+        )
+    network.load_state_dict({name: given[name] for name in wanted}, strict=False)
+    return network
 
 
 def read_weights(path: Path) -> dict[str, Tensor]:

@@ -11,7 +11,7 @@ from torch import fx, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from agt.extract.backbones.inception_i3d import SamePadded, same_padding
-from agt.pipeline.features.recipe import CHUNK
+from agt.pipeline.features.backbones import CHUNK
 
 
 @dataclass(frozen=True, eq=False)

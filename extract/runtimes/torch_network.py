@@ -1,6 +1,8 @@
-"""Running a backbone through torch, in batches: the path for a GPU."""
+"""Running a backbone through torch, in batches: the path for a GPU, and for any module."""
 
 import threading
+from contextlib import nullcontext
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,23 +13,25 @@ from agt.extract.backbones.load import load_backbone
 from agt.extract.runtimes.layers import fold_norms, last_layer
 from agt.extract.runtimes.unroll import Unrolled
 from agt.extract.video.flow import flow_input
-from agt.pipeline.features.recipe import CHUNK, HOP, FeatureRecipe
+from agt.pipeline.features.backbones import CHUNK, HOP
+from agt.pipeline.features.recipe import FeatureRecipe
 
 
 class TorchNetwork:
     def __init__(self, recipe: FeatureRecipe, device: torch.device) -> None:
         self.recipe, self.device = recipe, device
-        network = fold_norms(load_backbone(recipe))
-        last = last_layer(network, recipe.size)
-        self.spacing = last.spacing
-        needed = Unrolled(last, recipe.continuous).frames
-        self.context = range(needed.start // CHUNK * CHUNK, needed.stop)
+        network, self.context = load_backbone(recipe), range(recipe.entry.chunk)
+        if recipe.entry.i3d:
+            network = fold_norms(network).to(memory_format=torch.channels_last_3d)
+            last = last_layer(network, recipe.size)
+            self.spacing = last.spacing
+            needed = Unrolled(last, recipe.continuous).frames
+            self.context = range(needed.start // CHUNK * CHUNK, needed.stop)
         self.section_rows = 64 if recipe.continuous else 16
         self.dtype = torch.bfloat16 if recipe.precision == "bfloat16" else torch.float32
         self.network = network.to(device, self.dtype)
-        self.network.to(memory_format=torch.channels_last_3d)
         self.scaling = torch.from_numpy(np.stack(rgb_scaling(recipe))).to(device)
-        self.busy = threading.Lock()
+        self.busy: Any = nullcontext() if device.type == "cpu" else threading.Lock()
         torch.set_num_threads(1)
         torch.backends.cudnn.allow_tf32 = False  # float32 means the same here as on a CPU
 
@@ -37,10 +41,12 @@ class TorchNetwork:
         count = (len(frames) - len(self.context)) // HOP + 1
         # Pictures cross as bytes, and each frame crosses once however many chunks it is in.
         stacked = np.stack(frames)
-        if self.recipe.stream == "flow":
-            stacked = flow_input(stacked, self.recipe.backbone)
+        if self.recipe.flow_input:
+            stacked = flow_input(stacked, self.recipe.flow_input)
         clip = torch.from_numpy(stacked)
-        clip = clip.pin_memory() if self.device.type == "cuda" else clip
+        if self.device.type == "cuda":
+            torch.cuda.set_device(self.device)  # for this thread, or pinning would use card 0
+            clip = clip.pin_memory()
         with self.busy:  # while one caller computes, the others prepare
             clip = clip.to(self.device, non_blocking=True)
             if self.recipe.stream == "rgb":
@@ -49,9 +55,10 @@ class TorchNetwork:
             return run(clip.to(self.dtype))[:count].cpu().numpy()
 
     def _chunked(self, clip: Tensor) -> Tensor:
-        chunks = clip.unfold(0, CHUNK, HOP).permute(0, 3, 4, 1, 2)
+        chunks = clip.unfold(0, self.recipe.entry.chunk, HOP).permute(0, 3, 4, 1, 2)
         chunks = chunks.contiguous(memory_format=torch.channels_last_3d)
-        return self.network(chunks).mean((2, 3, 4), dtype=torch.float32)
+        maps = self.network(chunks)
+        return maps.reshape(*maps.shape[:2], -1).mean(2, dtype=torch.float32)
 
     def _continuous(self, clip: Tensor) -> Tensor:
         """A network whose outputs are further apart than rows are is run from each offset."""

@@ -9,7 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from agt.extract.runtimes.layers import Layer
-from agt.pipeline.features.recipe import CHUNK, HOP
+from agt.pipeline.features.backbones import CHUNK, HOP
 
 
 @dataclass(frozen=True, eq=False)

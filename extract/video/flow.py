@@ -6,6 +6,8 @@ import threading
 import cv2
 import numpy as np
 
+from agt.pipeline.features.backbones import FlowInput
+
 LIMIT = 20.0  # pixels, in a frame of REFERENCE_SIZE
 REFERENCE_SIZE = 224
 
@@ -36,10 +38,10 @@ def _estimator(method: str, size: int) -> cv2.DenseOpticalFlow:
     return estimator
 
 
-def flow_input(fields: np.ndarray, backbone: str) -> np.ndarray:
-    """Flow (..., 2) as float32 network input: x and y, and for i3d_r50 the magnitude too."""
+def flow_input(fields: np.ndarray, wanted: FlowInput) -> np.ndarray:
+    """Flow (..., 2) as float32 network input."""
     fields = fields.astype(np.float32)
-    if backbone == "inception_i3d":
-        return fields / LIMIT
-    x, y = fields[..., 0], fields[..., 1]
-    return np.stack([x, y, np.minimum(np.sqrt(x * x + y * y), LIMIT)], axis=-1) / 10
+    if wanted.magnitude:
+        x, y = fields[..., 0], fields[..., 1]
+        fields = np.stack([x, y, np.minimum(np.sqrt(x * x + y * y), LIMIT)], axis=-1)
+    return fields / wanted.unit

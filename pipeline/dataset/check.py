@@ -5,9 +5,10 @@ from pathlib import Path
 
 from agt.pipeline.dataset.load import SPLITS, Dataset
 from agt.pipeline.dataset.row_timing import row_span
-from agt.pipeline.dataset.summary import contents, extraction_cost
+from agt.pipeline.dataset.summary import contents
 from agt.pipeline.dataset.videos import Video
 from agt.pipeline.errors import UserError
+from agt.pipeline.features.cost import extraction_cost
 from agt.pipeline.media.arrays import open_array
 from agt.pipeline.settings.schema import Settings
 
@@ -36,7 +37,9 @@ def check_dataset(dataset: Dataset, settings: Settings) -> str:
         size = sum(rows * width * 4 for rows, width in shapes.values())
         cost = f"features/ is imported, not extracted: about {size / 1e9:.2f} GB of shards."
     else:
-        cost = extraction_cost(dataset, settings.features)
+        cost = extraction_cost(
+            [(v.duration or 0, v.fps or 0) for v in dataset.videos], settings.features
+        )
     return f"{problems}\n{contents(dataset)}\n{cost}".strip("\n")
 
 

@@ -29,7 +29,7 @@ class Video:
 
     def complete_from_header(self) -> None:
         if self.file:
-            header = read_header(self.file)
+            header = read_header(self.file).at(self.fps)
             self.duration, self.fps = self.duration or header.duration, self.fps or header.fps
 
 

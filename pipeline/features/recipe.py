@@ -1,4 +1,4 @@
-"""The feature recipe: everything that decides the values in one stream's shards."""
+"""The feature recipe: everything that decides the values in one feature source's shards."""
 
 from dataclasses import dataclass, field, fields
 from functools import cache
@@ -10,18 +10,17 @@ import av
 
 from agt.pipeline.digests import code_digest, digest, file_digest
 from agt.pipeline.errors import UserError
-from agt.pipeline.settings.features import NAMED_WEIGHTS, Features
+from agt.pipeline.features.backbones import BACKBONES, Backbone, FlowInput
+from agt.pipeline.settings.features import Features, Stream
 
-CHUNK = 8  # sampled frames in a row's span
 LIBRARIES = ("av", "numpy", "opencv-contrib-python-headless", "openvino", "pytorchvideo", "torch")
-HOP = 4  # sampled frames from one row to the next
 
 
 @dataclass(frozen=True)
 class FeatureRecipe:
     stream: str
     backbone: str
-    weights: str  # one of NAMED_WEIGHTS, or the digest of the user's file
+    weights: str  # a name in the table of backbones, or the digest of the user's file
     size: int
     precision: str
     continuous: bool
@@ -31,6 +30,14 @@ class FeatureRecipe:
     flow: str | None
     weights_path: str | None = field(default=None, compare=False)
     calibration: dict[str, Any] | None = None  # for int8, once it has been measured
+
+    @property
+    def entry(self) -> Backbone:
+        return BACKBONES[self.backbone]
+
+    @property
+    def flow_input(self) -> FlowInput | None:
+        return self.entry.flow if self.stream == "flow" else None
 
     def plain(self) -> dict[str, Any]:
         """What shards and checkpoints record: the weights' identity, not where they lay.
@@ -49,36 +56,50 @@ class FeatureRecipe:
 
 
 def feature_recipes(features: Features) -> list[FeatureRecipe]:
-    """One recipe for each stream, RGB first."""
-    recipes = []
-    for stream in sorted(features.streams, reverse=True):
-        given = features.weights
-        weights, path = (given if isinstance(given, str) else given[stream]), None
-        if weights not in NAMED_WEIGHTS:
-            path = Path(weights).expanduser().resolve()
-            if not path.is_file():
-                raise UserError(
-                    f"features.weights: there is no file {weights}. Give kinetics, imagenet, "
-                    "or a checkpoint for each stream: {rgb: PATH, flow: PATH}."
-                )
-            weights = file_digest(path)
-        recipes.append(
-            FeatureRecipe(
-                stream=stream,
-                weights=weights,
-                weights_path=str(path) if path else None,
-                fps=None if features.frame_step else features.fps,
-                flow=features.flow if stream == "flow" else None,
-                **features.model_dump(
-                    include={"backbone", "size", "precision", "continuous", "frame_step", "fit"}
-                ),
-            )
+    """One recipe for each source, in the order in which they are joined: each one's RGB first."""
+    return [
+        FeatureRecipe(
+            stream=stream,
+            backbone=backbone,
+            **_weights(features, backbone, stream),
+            fps=None if features.frame_step else features.fps,
+            flow=features.flow if stream == "flow" else None,
+            **features.model_dump(include={"size", "precision", "continuous", "frame_step", "fit"}),
         )
-    return recipes
+        for backbone in features.backbones
+        for stream in sorted(features.streams, reverse=True)
+        if stream == "rgb" or BACKBONES[backbone].flow
+    ]
+
+
+def source_names(recipes: list[FeatureRecipe]) -> list[str]:
+    """`rgb` and `flow`, or with several backbones, names such as `i3d_r50-rgb`."""
+    several = len({recipe.backbone for recipe in recipes}) > 1
+    return [f"{one.backbone}-{one.stream}" if several else one.stream for one in recipes]
+
+
+def _weights(features: Features, backbone: str, stream: Stream) -> dict[str, Any]:
+    entry, given = BACKBONES[backbone], features.weights
+    if not entry.i3d:
+        return {"weights": next(iter(entry.weights))}
+    weights = given if isinstance(given, str) else given[stream]
+    if weights in entry.weights:
+        return {"weights": weights}
+    path = Path(weights).expanduser().resolve()
+    if not path.is_file():
+        raise UserError(
+            f"features.weights: there is no file {weights}. Give {' or '.join(entry.weights)}, "
+            "or a checkpoint for each stream: {rgb: PATH, flow: PATH}."
+        )
+    return {"weights": file_digest(path), "weights_path": str(path)}
 
 
 @cache
 def extraction_code() -> str:
     """A digest of all that could change a shard's values. Whether it did is found by trying."""
-    sources = "extract/**/*.py", "pipeline/media/containers.py", "pipeline/features/recipe.py"
+    sources = (
+        "extract/**/*.py",
+        "pipeline/media/*.py",
+        *(f"pipeline/features/{name}.py" for name in ("backbones", "recipe", "shards")),
+    )
     return digest(code_digest(*sources), list(map(version, LIBRARIES)), av.library_versions)

@@ -7,6 +7,8 @@ import numpy as np
 from agt.pipeline.errors import UserError
 from agt.pipeline.limits import FEATURE_WIDTH
 
+ARRAY_ENDINGS = {".npy", ".npz", ".pt", ".pth", ".h5", ".hdf5"}
+
 
 def open_array(path: Path) -> np.ndarray:
     """Map the file into memory as (rows, width). Pickled objects are never loaded."""

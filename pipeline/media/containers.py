@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 from av.container import InputContainer
@@ -13,21 +13,45 @@ from av.video.stream import VideoStream
 
 from agt.pipeline.errors import UserError
 from agt.pipeline.limits import FRAME_PIXELS, VIDEO_SECONDS
+from agt.pipeline.media.arrays import ARRAY_ENDINGS
+from agt.pipeline.media.crops import Crop
+from agt.pipeline.media.frame_folders import frame_files
 
 # A playlist can name other files or addresses under any extension; only local files are opened.
 LOCAL_ONLY = {"protocol_whitelist": "file"}
 
 
+FASTEST = 1000  # frames a second. A raw stream that claims more is giving its clock's tick
+NO_RATE = (
+    "it stores no frame rate. Give the rate at which it was filmed, in an fps column of "
+    "videos.csv, or with --fps"
+)
+REFUSED = {
+    ".seq": "Norpix .seq is not read. Export it from StreamPix as AVI or MP4",
+    **dict.fromkeys(ARRAY_ENDINGS, "it holds features, not video"),
+}
+
+
 @dataclass(frozen=True)
 class VideoFile:
     name: str
-    path: Path
+    path: Path  # a file, or a folder of frames
+    fps: float | None = None  # as the user gave it; used only where the frames have no times
+    crop: Crop | None = None
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(NamedTuple):
     duration: float | None  # None where the header is silent or cannot be trusted
-    fps: float
+    fps: float | None
+    frames: int | None = None  # given where the frames have no times, and are only counted
+
+    def at(self, stated: float | None) -> "Header":
+        """With the rate that the user gave, which wins where the frames have no times."""
+        if self.frames is None:
+            return self
+        if not (fps := stated or self.fps):
+            raise UserError(NO_RATE)
+        return Header(self.frames / fps, fps, self.frames)
 
 
 @contextmanager
@@ -35,6 +59,8 @@ def open_video(
     path: Path, options: dict[str, str] | None = None
 ) -> Iterator[tuple[InputContainer, VideoStream]]:
     """Yield the container and its picture stream. FFmpeg's errors become messages."""
+    if refusal := REFUSED.get(path.suffix.lower()):
+        raise UserError(refusal)
     try:
         # An absolute path, or a colon in the name would be read as a protocol.
         with av.open(
@@ -45,7 +71,7 @@ def open_video(
                 for stream in container.streams.video
                 if not stream.disposition & Disposition.attached_pic and stream.codec_context
             ]
-            if not moving:
+            if not moving or container.format.name == "tty":  # which draws any text as a film
                 raise UserError("it has no video stream that can be decoded")
             stream = max(moving, key=lambda one: bool(one.disposition & Disposition.default))
             width, height = stream.codec_context.width, stream.codec_context.height
@@ -64,19 +90,33 @@ def has_reliable_clock(container: InputContainer) -> bool:
     return not container.format.flags & loose.value
 
 
-def frame_rate(container: InputContainer, stream: VideoStream) -> float:
+def is_raw(container: InputContainer) -> bool:
+    """Whether it is bare frames, one after another, whose times FFmpeg makes up."""
+    bare: Any = av.format.Flags.no_timestamps
+    return bool(container.format.flags & bare.value) or container.format.name.endswith("_pipe")
+
+
+def frame_rate(container: InputContainer, stream: VideoStream) -> float | None:
+    if is_raw(container):  # the stream's own rates are then only FFmpeg's default of 25
+        stored = float(stream.codec_context.framerate or 0)
+        return stored if 0 < stored <= FASTEST else None
     rates = [stream.average_rate, stream.guessed_rate]
-    # A raw stream's "average" is only the demuxer's default of 25, and an AVI's counts fillers.
+    # An AVI's average counts fillers.
     trusted = has_reliable_clock(container) and container.format.name != "avi"
     first, second = rates if trusted else rates[::-1]
-    return float(first or second or 25)
+    return float(first or second or 25)  # here the rate only gives the last frame a length
 
 
 def read_header(path: Path) -> Header:
+    if path.is_dir():
+        return Header(None, None, len(frame_files(path)))
     # FFmpeg decodes a frame or two on opening, which is nine tenths of the time. An MP4 has all
     # that is wanted in its index.
     indexed = path.suffix.lower() in (".mp4", ".m4v", ".mov")
     with open_video(path, {"skip_frame": "all"} if indexed else None) as (container, stream):
+        if is_raw(container):
+            frames = sum(packet.size > 0 for packet in container.demux(stream))
+            return Header(None, frame_rate(container, stream), frames)
         known = container.duration and has_reliable_clock(container)
         from_zero = container.format.name in ("matroska,webm", "nut", "asf")  # not from its start
         ticks = (container.duration or 0) - from_zero * max(container.start_time or 0, 0)

@@ -3,20 +3,22 @@
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    BeforeValidator,
     Field,
     PositiveFloat,
     PositiveInt,
     model_validator,
 )
 
+from agt.pipeline.features.backbones import BACKBONES
+from agt.pipeline.media.crops import Crop, parse_crop
 from agt.pipeline.settings.section import OneOrMore, Section
 
 Stream = Literal["rgb", "flow"]
-NAMED_WEIGHTS = ("kinetics", "imagenet")
 
 
 class Features(Section):
-    backbone: Literal["i3d_r50", "inception_i3d"] = "i3d_r50"
+    backbone: str | tuple[str, ...] = "i3d_r50"
     weights: str | dict[Stream, str] = "kinetics"
     streams: Annotated[tuple[Stream, ...], OneOrMore, Field(min_length=1)] = ("rgb", "flow")
     size: Annotated[int, Field(ge=32, le=1024)] = 224
@@ -26,6 +28,11 @@ class Features(Section):
     frame_step: PositiveInt | None = None
     fit: Literal["stretch", "crop"] = "stretch"
     flow: Literal["dis", "tvl1"] = "dis"
+    crop: Annotated[Crop, BeforeValidator(parse_crop)] | None = None
+
+    @property
+    def backbones(self) -> tuple[str, ...]:
+        return (self.backbone,) if isinstance(self.backbone, str) else self.backbone
 
     @model_validator(mode="before")
     @classmethod
@@ -43,7 +50,16 @@ class Features(Section):
             raise ValueError("streams names a stream twice")
         if isinstance(self.weights, dict) and not set(self.streams) <= set(self.weights):
             raise ValueError("weights needs a path for each stream: {rgb: PATH, flow: PATH}")
-        if self.backbone == "inception_i3d" and self.weights == "imagenet":
+        if not self.backbones or len(set(self.backbones)) < len(self.backbones):
+            raise ValueError("backbone must name each one once")
+        for name in self.backbones:
+            if (entry := BACKBONES.get(name)) is None:
+                raise ValueError(f"backbone {name!r} is not one of {', '.join(BACKBONES)}")
+            if not entry.flow and "rgb" not in self.streams:
+                raise ValueError(f"{name} takes only the rgb stream")
+            if not entry.i3d and (self.continuous or self.precision == "int8"):
+                raise ValueError(f"{name} can be neither continuous nor int8")
+        if "inception_i3d" in self.backbones and self.weights == "imagenet":
             raise ValueError("imagenet weights fit i3d_r50 only; use kinetics, or paths")
         return self
 

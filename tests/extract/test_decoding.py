@@ -3,6 +3,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -15,14 +16,15 @@ from agt.extract.video.flow import optical_flow
 from agt.extract.video.sampling import sampled
 from agt.pipeline.features.recipe import feature_recipes
 from agt.pipeline.media.containers import VideoFile, read_header
+from agt.pipeline.media.crops import Crop
 from agt.pipeline.settings.features import Features
 
 RECIPE = feature_recipes(Features(size=64, fps=10))[0]
 GREYS = [np.full((32, 48, 3), 20 + 5 * index, np.uint8) for index in range(40)]
 
 
-def sample(path, **changes):
-    with sampled(VideoFile("v", path), replace(RECIPE, **changes)) as sampler:
+def sample(path, stated=None, crop=None, **changes):
+    with sampled(VideoFile("v", path, stated, crop), replace(RECIPE, **changes)) as sampler:
         return np.stack([one.picture for one in sampler]), sampler.duration
 
 
@@ -225,3 +227,77 @@ def test_unusual_colour_matrices_are_read_or_named(tmp_path):
 def test_the_header_gives_the_length_and_rate(tmp_path, name):
     header = read_header(write_video(tmp_path / name, drifting(50), fps=20))
     assert (header.duration, header.fps) == pytest.approx((2.5, 20))
+
+
+def without_timing(path):
+    """Raw H.264 that stores a clock's tick in place of a rate, as small cameras write it."""
+
+    def prepare(stream):
+        stream.codec_context.options = {"x264-params": "fps=1000000"}
+
+    return write_video(path, GREYS, fps=1_000_000, prepare=prepare)
+
+
+def frame_folder(path, names="img_{}.png"):
+    path.mkdir()
+    for number, picture in enumerate(GREYS, 1):
+        cv2.imwrite(str(path / names.format(number)), picture)
+    return path
+
+
+def mjpeg(path):
+    path.write_bytes(b"".join(cv2.imencode(".jpg", picture)[1].tobytes() for picture in GREYS))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "make"), [("v.h264", without_timing), ("v.mjpeg", mjpeg), ("100%d", frame_folder)]
+)
+def test_frames_without_times_take_the_stated_rate_or_ask_for_it(tmp_path, name, make):
+    path = make(tmp_path / name)
+    pictures, duration = sample(path, stated=8, fps=2)
+    assert (frame_numbers(pictures), duration) == (list(range(0, 40, 4)), 5)
+    assert read_header(path).at(8)[:2] == (5, 8)
+    for read in (sample, lambda path: read_header(path).at(None)):
+        with pytest.raises(UserError, match="stores no frame rate"):
+            read(path)
+
+
+def test_a_stated_rate_wins_over_a_raw_streams_own_but_not_over_real_times(tmp_path):
+    assert sample(write_video(tmp_path / "v.h264", GREYS), stated=20)[1] == pytest.approx(2)
+    assert sample(write_video(tmp_path / "v.mp4", GREYS), stated=20)[1] == pytest.approx(4)
+
+
+def test_a_folder_with_missing_or_mixed_frames_is_refused(tmp_path):
+    folder = frame_folder(tmp_path / "v")
+    (folder / "img_7.png").rename(folder / "flow_x_7.png")
+    with pytest.raises(UserError, match=r"missing after img_6\.png"):
+        sample(folder, stated=8)
+    (folder / "flow_x_7.png").rename(folder / "depth_7.png")
+    with pytest.raises(UserError, match="one series"):
+        sample(folder, stated=8)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("v.seq", "Norpix"), ("v.npy", "features, not video"), ("v.txt", "video")]
+)
+def test_what_is_not_video_is_never_decoded_as_one(tmp_path, name, cause):
+    (tmp_path / name).write_bytes(b"a line of text\n" * 999)
+    with pytest.raises(UserError, match=cause):
+        sample(tmp_path / name, stated=25)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("quarters", range(4))
+def test_a_crop_is_in_pixels_as_they_are_shown(tmp_path, quarters, mirrored):
+    stored = drifting(1, 128)[0][:96]
+    path = write_video(
+        tmp_path / "v.mp4",
+        [stored] * 3,
+        prepare=lambda stream: stream.set_display_rotation(90 * quarters, hflip=mirrored),
+    )
+    shown = np.rot90(stored, quarters)[:, :: -1 if mirrored else 1]
+    picture = sample(path, crop=Crop(6, 20, 64, 64))[0][0]
+    assert np.abs(picture.astype(int) - shown[20:84, 6:70]).mean() < 6
+    with pytest.raises(UserError, match=f"not inside its {shown.shape[1]} x {shown.shape[0]}"):
+        sample(path, crop=Crop(70, 0, 64, 64))

@@ -12,8 +12,10 @@ import torch
 from making import drifting, write_video
 
 import agt
+from agt.extract.backbones.i3d_r50 import IMAGENET, IMAGENET_DIGEST, pytorchvideo_i3d
+from agt.extract.backbones.inception_i3d import inception_i3d
 from agt.extract.backbones.inputs import network_input
-from agt.extract.backbones.load import empty_backbone, load_backbone, pytorchvideo_i3d
+from agt.extract.backbones.load import load_backbone
 from agt.extract.chunks import sections
 from agt.extract.runtimes.openvino import winograd
 from agt.extract.runtimes.openvino.network import CpuNetwork
@@ -45,8 +47,8 @@ def randomised(network):
 @pytest.fixture(scope="module")
 def weights(tmp_path_factory):
     folder = tmp_path_factory.mktemp("weights")
-    for recipe in feature_recipes(Features(backbone="inception_i3d")):
-        torch.save(randomised(empty_backbone(recipe)).state_dict(), folder / f"{recipe.stream}.pt")
+    for stream, channels in (("rgb", 3), ("flow", 2)):
+        torch.save(randomised(inception_i3d(channels)).state_dict(), folder / f"{stream}.pt")
     torch.save({"model_state": randomised(pytorchvideo_i3d()).state_dict()}, folder / "r50.pyth")
     inception = {stream: str(folder / f"{stream}.pt") for stream in ("rgb", "flow")}
     yield {"i3d_r50": str(folder / "r50.pyth"), "inception_i3d": inception}
@@ -181,11 +183,11 @@ def test_inflated_weights_see_a_still_as_the_resnet_does():
     from safetensors.torch import load_file
     from torchvision.models import resnet50
 
-    from agt.extract.backbones.weights import weights_file
+    from agt.extract.backbones.weights import hub_file
 
     recipe = feature_recipes(Features(weights="imagenet"))[0]
     flat = resnet50().eval().requires_grad_(False)
-    flat.load_state_dict(load_file(weights_file(recipe)))
+    flat.load_state_dict(load_file(hub_file(IMAGENET, "model.safetensors", IMAGENET_DIGEST)))
     still = torch.randn(1, 3, 32, 32, generator=torch.Generator().manual_seed(0))
     wanted = torch.nn.Sequential(*list(flat.children())[:-2])(still)
     maps = load_backbone(recipe)(still[:, :, None].expand(-1, -1, 48, -1, -1))

@@ -1,4 +1,7 @@
 import io
+import os
+import subprocess
+import sys
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -6,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from agt import UserError
-from agt.extract.backbones.load import weights
+from agt.extract.backbones import weights
 from agt.pipeline.downloads import download
 from agt.pipeline.features.recipe import feature_recipes
 from agt.pipeline.settings.features import Features
@@ -70,12 +73,11 @@ def test_a_broken_download_is_not_taken_for_whole_and_resumes(server, tmp_path, 
 
 def test_kinetics_weights_come_once_or_the_message_says_what_to_do(server, monkeypatch, tmp_path):
     monkeypatch.setenv("AGT_CACHE", str(tmp_path))
-    monkeypatch.setitem(weights.KINETICS, "i3d_r50", f"{server.url}/I3D.pyth")
-    recipe = feature_recipes(Features())[0]
+    recipe, url = feature_recipes(Features())[0], f"{server.url}/I3D.pyth"
     with pytest.raises(UserError, match=r"put it at .*I3D\.pyth or set features\.weights"):
-        weights.weights_file(recipe)
+        weights.kinetics_file(recipe, url)
     server.files["I3D.pyth"] = b"weights"
-    assert [weights.weights_file(recipe).read_bytes() for _ in range(2)] == [b"weights"] * 2
+    assert [weights.kinetics_file(recipe, url).read_bytes() for _ in range(2)] == [b"weights"] * 2
     assert len(server.starts) == 1
 
 
@@ -117,3 +119,33 @@ def test_a_damaged_archive_leaves_no_file(tmp_path):
     with pytest.raises(UserError, match="fails its own checks"):
         unpack(tmp_path / "a.zip", tmp_path / "out", lambda name: True, "")
     assert not list((tmp_path / "out").iterdir())
+
+
+@pytest.mark.parametrize("fault", ["refused", "dropped"])
+def test_a_failed_download_from_hugging_face_gets_a_plain_message(tmp_path, fault):
+    class Dropping(Files):
+        def do_HEAD(self):
+            self.send_response(200)
+            for header in {"X-Repo-Commit": "0" * 40, "ETag": "1", "Content-Length": 99}.items():
+                self.send_header(*header)
+            self.end_headers()
+
+        do_GET = do_HEAD  # 99 bytes are promised, and none is sent
+
+    code = (
+        "import time; time.sleep = lambda seconds: None\n"
+        "from agt import UserError; from agt.extract.backbones.weights import hub_file\n"
+        "try: hub_file('some/model', 'weights', '')\n"
+        "except UserError as error: print(error)"
+    )
+    with HTTPServer(("127.0.0.1", 0), Dropping) as local:
+        threading.Thread(target=local.serve_forever, args=(0.01,)).start()
+        if fault == "refused":
+            local.shutdown()
+            local.server_close()
+        where = {"HF_ENDPOINT": f"http://127.0.0.1:{local.server_port}", "HF_HOME": str(tmp_path)}
+        try:
+            said = subprocess.check_output([sys.executable, "-Pc", code], env=os.environ | where)
+        finally:
+            local.shutdown()
+    assert said.startswith(b"some/model could not be downloaded from Hugging Face (")

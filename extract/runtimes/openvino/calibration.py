@@ -13,10 +13,13 @@ from agt.extract.backbones.inputs import network_input
 from agt.extract.backbones.load import load_backbone
 from agt.extract.chunks import sections
 from agt.extract.runtimes.layers import fold_norms
-from agt.extract.video.sampling import network_frame, sampled
+from agt.extract.video.flow import optical_flow
+from agt.extract.video.sampling import sampled
 from agt.pipeline.errors import UserError, listing
-from agt.pipeline.features.recipe import CHUNK, FeatureRecipe
+from agt.pipeline.features.backbones import CHUNK
+from agt.pipeline.features.recipe import FeatureRecipe
 from agt.pipeline.media.containers import VideoFile
+from agt.pipeline.progress import progress
 
 CHUNKS = 12
 SEARCHED_ROWS = 240  # of each video
@@ -38,7 +41,7 @@ def calibrate(recipe: FeatureRecipe, videos: list[VideoFile], cores: int) -> dic
     """The largest output of each ReLU, by name."""
     torch.set_num_threads(cores)
     measuring = _Peaks(fold_norms(load_backbone(recipe)))
-    for video in videos:
+    for video in progress("calibrate int8", len(videos), "videos", items=videos):
         with suppress(UserError), torch.inference_mode():  # extraction names unreadable videos
             for chunk in _chunks(video, recipe, max(1, CHUNKS // len(videos))):
                 measuring.run(torch.from_numpy(chunk).permute(3, 0, 1, 2)[None])
@@ -56,6 +59,11 @@ def _chunks(video: VideoFile, recipe: FeatureRecipe, count: int) -> list[np.ndar
     spans.sort(key=lambda span: -np.abs(span[0].picture.astype(np.int16) - span[-1].picture).sum())
     chunks = []
     for place in np.unique((np.linspace(0, 1, count) ** 3 * (len(spans) - 1)).astype(int)):
-        frames = [network_frame(*pair, recipe.flow) for pair in pairwise(spans[place])]
+        frames = [
+            optical_flow(sample.picture, sample.partner(after), recipe.flow)
+            if recipe.flow
+            else sample.picture
+            for sample, after in pairwise(spans[place])
+        ]
         chunks.append(network_input(frames, recipe))
     return chunks

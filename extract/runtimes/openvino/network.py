@@ -9,7 +9,8 @@ import openvino as ov
 
 from agt.extract.backbones.inputs import network_input
 from agt.extract.runtimes.openvino.preparation import converted
-from agt.pipeline.features.recipe import HOP, FeatureRecipe
+from agt.pipeline.features.backbones import HOP
+from agt.pipeline.features.recipe import FeatureRecipe
 
 # OpenVINO's bindings let go of the GIL while they set up C++ statics, so two threads that make
 # their first call together deadlock. Only the waiting, which is all of the time, is outside this.

@@ -14,7 +14,7 @@ from openvino import opset13 as op
 from agt.extract.runtimes.layers import Layer
 from agt.extract.runtimes.openvino import winograd
 from agt.extract.runtimes.unroll import Unrolled, Value
-from agt.pipeline.features.recipe import HOP
+from agt.pipeline.features.backbones import HOP
 
 Node = Any
 TO_CHANNELS_FIRST, TO_CHANNELS_LAST = [0, 3, 1, 2], [0, 2, 3, 1]
