@@ -10,8 +10,8 @@ from torch import nn
 import agt
 from agt.pipeline.files import read_json
 from agt.train.checkpoint import load_checkpoint
+from agt.train.data.features import open_videos
 from agt.train.detect import load_detector
-from agt.train.features import open_videos
 from agt.workflow.tickets import Run
 
 for run in map(Run, sys.argv[1:]):

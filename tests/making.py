@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from agt.extract.arrays import import_arrays
-from agt.train.features import VideoFeatures
+from agt.train.data.features import VideoFeatures
 
 TINY = "model: {width: 16, heads: 2, members: 1}\ntrain: {steps: 8, batch_size: 2}\nscore: {bootstrap: 50}\n"
 

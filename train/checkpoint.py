@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from agt.pipeline.errors import UserError
 from agt.pipeline.files import atomic_write
 from agt.train.config import TrainConfig
-from agt.train.model.ensemble import Ensemble
+from agt.train.recipes import recipe_of
 
 FORMAT_VERSION = 1
 
@@ -20,21 +20,21 @@ FORMAT_VERSION = 1
 @dataclass(frozen=True)
 class Checkpoint:
     weights: dict[str, Tensor]
-    blueprint: TrainConfig
-    feature_recipes: list[dict[str, Any]]  # one for each stream, in the order they are joined
+    config: TrainConfig
+    feature_recipes: list[dict[str, Any]]  # one for each source, in the order they are joined
     settings: dict[str, Any] = field(default_factory=dict)
     threshold: float = 0.0  # the score from which a detection is an event
     # The user's own backbone checkpoints, as bytes, by the recipe's `weights` and file ending.
     backbone_files: dict[str, Tensor] = field(default_factory=dict)
 
     def model(self, device: torch.device) -> nn.Module:
-        model = Ensemble(self.blueprint)
+        model = recipe_of(self.config).model()
         model.load_state_dict(self.weights)
         return model.to(device).eval()
 
     def save(self, path: Path) -> None:
         values = {entry.name: getattr(self, entry.name) for entry in fields(self)}
-        values["blueprint"] = asdict(self.blueprint)
+        values["blueprint"] = asdict(values.pop("config"))
         values["labels"] = values["blueprint"].pop("labels")
         save_tensors(values | {"format_version": FORMAT_VERSION}, path)
 
@@ -59,5 +59,5 @@ def load_checkpoint(path: Path) -> Checkpoint:
             raise UserError(f"{path} is not a whole model.pt written by agt.") from None
     if version > FORMAT_VERSION:
         raise UserError(f"{path} was written by a newer agt. Upgrade to use it.")
-    values["blueprint"] = TrainConfig(labels=values.pop("labels"), **values["blueprint"])
+    values["config"] = TrainConfig(labels=values.pop("labels"), **values.pop("blueprint"))
     return Checkpoint(**values)

@@ -11,13 +11,15 @@ import torch
 from torch import distributed, multiprocessing
 
 from agt.pipeline.errors import UserError
-from agt.pipeline.machine import claim_gpus
+from agt.pipeline.machine import claim_gpus, usable_gpus
 
 
 def devices(choice: str, cores: int, count: int = 1) -> list[torch.device]:
     """Free GPUs if there are any, unless `choice` is cpu. Sets the number of CPU threads."""
     torch.set_num_threads(max(1, cores // count))
-    cards = claim_gpus(choice, torch.cuda.device_count() if torch.cuda.is_available() else 0, count)
+    cards = claim_gpus(choice, usable_gpus(torch.cuda), count)
+    if len(cards) == 1:  # or pinned memory and seeds would go to card 0, which another job has
+        torch.cuda.set_device(cards[0])
     return [torch.device("cuda", card) for card in cards] or [torch.device("cpu")] * count
 
 
@@ -32,7 +34,7 @@ def run_on(chosen: list[torch.device], work: Callable[..., None], *arguments: An
             multiprocessing.spawn(_member, shared, len(chosen))
         except (multiprocessing.ProcessRaisedException, multiprocessing.ProcessExitedException):
             for message in Path(folder).glob("error-*"):
-                raise UserError(message.read_text()) from None
+                raise UserError(message.read_text("utf-8")) from None
             raise
 
 
@@ -59,7 +61,7 @@ def _member(
     try:
         work(chosen[rank], *arguments)
     except (UserError, OSError) as error:
-        (folder / f"error-{rank}").write_text(str(error))
+        (folder / f"error-{rank}").write_text(str(error), "utf-8")
         raise
     finally:
         distributed.destroy_process_group()

@@ -9,6 +9,19 @@ class Targets(NamedTuple):
     segments: Tensor  # (batch, actions, 2)
     classes: Tensor  # (batch, actions)
     mask: Tensor  # (batch, actions)
+    ignored: (
+        Tensor  # (batch, stretches, 2), padded with empty ones: not to be learned as background
+    )
+
+    def counts(self, segments: Tensor) -> Tensor:
+        """Which of (batch, n, 2) are background if no action: those not mostly in ignored time."""
+        own, ignored = segments.detach()[:, :, None], self.ignored[:, None]
+        shared = own[..., 1].minimum(ignored[..., 1]) - own[..., 0].maximum(ignored[..., 0])
+        return shared.relu().sum(-1) <= (own[..., 0, 1] - own[..., 0, 0]).relu() / 2
+
+    def of_class(self, values: Tensor) -> Tensor:
+        """From (batch, queries, classes), the value for each action's class."""
+        return values.gather(2, self.classes[:, None].expand(-1, values.shape[1], -1))
 
 
 class Batch(NamedTuple):

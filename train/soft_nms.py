@@ -9,7 +9,7 @@ from agt.pipeline.segments import iou
 REACH = 3  # lengths between centres, past which the overlap is under 0.15 and is ignored
 
 
-def suppress(
+def soft_nms(
     segments: np.ndarray, scores: np.ndarray, strength: float, min_score: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the segments (n, 2) and scores that remain, in n log n time."""

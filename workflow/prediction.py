@@ -22,8 +22,8 @@ from agt.pipeline.media.containers import VideoFile
 from agt.pipeline.problems import Problems
 from agt.pipeline.settings.features import Imported
 from agt.train.checkpoint import Checkpoint, load_checkpoint
+from agt.train.data.features import open_videos
 from agt.train.detect import load_detector
-from agt.train.features import open_videos
 from agt.workflow.extraction import named_files
 
 
@@ -48,11 +48,10 @@ def predict_videos(
             shards = _import(checkpoint, videos, Path(scratch))
         else:
             sources = {
-                str(n): (
-                    _recipe(recipe, checkpoint, Path(scratch)),
-                    ShardStore(Path(scratch), str(n), "", str(n)),
+                ShardStore(Path(scratch), str(n), "", str(n)): _recipe(
+                    one, checkpoint, Path(scratch)
                 )
-                for n, recipe in enumerate(checkpoint.feature_recipes)
+                for n, one in enumerate(checkpoint.feature_recipes)
             }
             files = {
                 VideoFile(n, path): Fingerprint(FileFacts(), path) for n, path in videos.items()
@@ -61,7 +60,7 @@ def predict_videos(
                 extract_videos(files, sources, usable_cores(cores), device, [])
             except UnreadableVideos as error:
                 failure = error
-            stores = [store for _, store in sources.values()]
+            stores = list(sources)
             found = {
                 v.name: [store.find(content) for store in stores] for v, content in files.items()
             }
@@ -110,7 +109,7 @@ def _import(
         with problems.at(path):
             import_arrays(name, [path], shards[name][0], None, row_span(Video(name, name), timing))
             width = read_info(shards[name][0]).width
-            if width != checkpoint.blueprint.inputs:
-                raise UserError(f"its rows are {width} wide, not {checkpoint.blueprint.inputs}")
+            if width != checkpoint.config.inputs:
+                raise UserError(f"its rows are {width} wide, not {checkpoint.config.inputs}")
     problems.stop_on_errors()
     return shards

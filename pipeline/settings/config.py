@@ -59,7 +59,7 @@ def _explained(error: Any) -> str:
     if error["type"] != "extra_forbidden":
         reason = error["msg"].removeprefix("Value error, ")
         given = "" if isinstance(error["input"], dict) else f" is {error['input']!r}"
-        return f"The setting {key}{given}: {reason}."
+        return f"The setting {key}{given}: {reason}." if key else f"In the settings, {reason}."
     if isinstance(error["input"], dict):
         key = next(iter(flattened(error["input"], f"{key}.")), key)
     known = list(flattened(Settings().plain()))

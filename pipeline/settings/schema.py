@@ -1,16 +1,18 @@
 """Every setting, with its type and default. docs/settings.md says what each one does."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    model_validator,
 )
 
 from agt.pipeline.settings.features import Features, Imported
 from agt.pipeline.settings.labels import Labels
+from agt.pipeline.settings.recipes import FEWEST_DECODER_LAYERS, RECIPE_VALUES
 from agt.pipeline.settings.score import Score
 from agt.pipeline.settings.section import OneOrMore, Section, Share
 
@@ -77,3 +79,24 @@ class Settings(Section):
     detect: Detect = Detect()
     score: Score = Score()
     compute: Compute = Compute()
+
+    def recipe_values(self) -> dict[str, Any]:
+        """The sizes and rates that are known before any label has been read."""
+        given = self.model.plain() | self.loss.plain()
+        given |= self.train.model_dump(exclude={"epochs", "seed"})
+        return RECIPE_VALUES[self.recipe] | {k: v for k, v in given.items() if v is not None}
+
+    @model_validator(mode="after")
+    def _trainable(self) -> Self:
+        values, processes = self.recipe_values(), self.compute.train_processes
+        if values["width"] % values["heads"]:
+            raise ValueError(
+                "model.heads, {heads}, must divide model.width, {width}".format(**values)
+            )
+        if values["decoder_layers"] < (fewest := FEWEST_DECODER_LAYERS[self.recipe]):
+            raise ValueError(f"this recipe needs model.decoder_layers of {fewest} or more")
+        # A batch size that is derived from the labels is a power of two.
+        if (size := values.get("batch_size", 1 << 20)) % processes:
+            shown = size if "batch_size" in values else "a power of two unless it is set"
+            raise ValueError(f"compute.train_processes must divide train.batch_size, {shown}")
+        return self

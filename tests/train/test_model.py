@@ -1,3 +1,4 @@
+import math
 from dataclasses import replace
 
 import pytest
@@ -5,23 +6,31 @@ import torch
 from torch.nn.functional import leaky_relu
 
 from agt.train.config import TrainConfig
-from agt.train.loss import losses
-from agt.train.matcher import match
 from agt.train.model.context import REACH, ContextBlock
-from agt.train.model.ensemble import build_member, pooled
+from agt.train.model.ensemble import pooled
 from agt.train.model.graph import GraphSelfAttention, GraphToGraphAttention
+from agt.train.model.matcher import match
 from agt.train.model.noise import SampleNoise
 from agt.train.model.queries import stretch_means
-from agt.train.records import Batch, Output, Predictions, Targets
+from agt.train.recipes import recipe_of
+from agt.train.records import Batch, Output, Predictions, Proposals, Targets
 
 WIDTH, HEADS = 8, 2
-PLAN = TrainConfig(
+CONFIG = TrainConfig(
     "default", ["a", "b"], inputs=5, width=WIDTH, heads=HEADS, encoder_layers=2, decoder_layers=2,
     nodes=48, queries=9, dropout=0.0, l1=5, iou=3, batch_size=1, steps=1, lr=1e-3, weight_decay=0,
     node_seconds=1, scales=4,
 )  # fmt: skip
 both_recipes = pytest.mark.parametrize("recipe", ["default", "paper"])
 HEAD_SLICES = [slice(0, 4), slice(4, 8)]
+
+
+def build_member(config):
+    return recipe_of(config).member()
+
+
+def losses(output, batch, config):
+    return recipe_of(config).losses(output, batch)
 
 
 def stirred(module, size=0.5):
@@ -90,7 +99,7 @@ def test_graph_to_graph_attention_equals_a_double_loop_with_its_gradient(queries
 
 
 def test_the_context_graphs_attention_equals_a_double_loop():
-    block, x = stirred(ContextBlock(PLAN)), torch.randn(21, WIDTH)
+    block, x = stirred(ContextBlock(CONFIG)), torch.randn(21, WIDTH)
 
     def edge(head, i, j):
         return block.edge[head, j - i + REACH] if abs(j - i) <= REACH else -torch.inf
@@ -112,7 +121,7 @@ def test_a_query_reads_the_mean_of_each_stretch():
 @both_recipes
 @pytest.mark.parametrize("nodes", [1, 13, 32])
 def test_a_video_gives_the_same_output_alone_and_padded(recipe, nodes):
-    model = stirred(build_member(replace(PLAN, recipe=recipe)), 0.3)
+    model = stirred(build_member(replace(CONFIG, recipe=recipe)), 0.3)
     features = torch.randn(2, 45, 5)
     mask = torch.arange(45) < torch.tensor([[nodes], [45]])
     alone, padded = model(features[:1, :nodes], mask[:1, :nodes]), model(features, mask)
@@ -123,27 +132,27 @@ def test_a_video_gives_the_same_output_alone_and_padded(recipe, nodes):
 
 @both_recipes
 def test_evaluation_repeats_exactly_with_dropout_set(recipe):
-    model = stirred(build_member(replace(PLAN, recipe=recipe, dropout=0.5)))
+    model = stirred(build_member(replace(CONFIG, recipe=recipe, dropout=0.5)))
     given = torch.randn(1, 20, 5), torch.ones(1, 20, dtype=bool)
     assert torch.equal(model(*given).scores, model(*given).scores)
     model.train()
     assert not torch.equal(model(*given, [1]).scores, model(*given, [2]).scores)
 
 
-def batch_of(segments, classes):
-    targets = Targets(
-        torch.tensor([segments]), torch.tensor([classes]), torch.ones(1, len(classes), dtype=bool)
-    )
+def batch_of(segments, classes, ignored=()):
+    real = torch.ones(1, len(classes), dtype=bool)
+    skipped = torch.tensor(ignored).float().reshape(1, -1 if ignored else 0, 2)
+    targets = Targets(torch.tensor([segments]), torch.tensor([classes]), real, skipped)
     return Batch(torch.randn(1, 48, 5), torch.ones(1, 48, dtype=bool), targets, [0], len(classes))
 
 
 @both_recipes
 def test_each_loss_term_alone_gives_a_gradient(recipe):
-    plan = replace(PLAN, recipe=recipe)
-    model = stirred(build_member(plan), 0.2).train()
+    config = replace(CONFIG, recipe=recipe)
+    model = stirred(build_member(config), 0.2).train()
     unit = 48 if recipe == "paper" else 1
     batch = batch_of([[10 / unit, 18 / unit], [20 / unit, 40 / unit]], [0, 1])
-    terms = losses(model(batch.features, batch.mask, batch.seeds), batch, plan)
+    terms = losses(model(batch.features, batch.mask, batch.seeds), batch, config)
     assert {"class", "l1", "iou"} <= set(terms)
     first_layer = model.project if recipe == "paper" else model.context.embed.change
     for name, term in terms.items():
@@ -158,14 +167,45 @@ def test_the_papers_loss_on_numbers_worked_by_hand():
     output = Output(
         [Predictions(chances.log(), segments, torch.ones(1, 2, dtype=bool))], chances, segments
     )
-    terms = losses(output, batch_of([[0.2, 0.4]], [1]), replace(PLAN, recipe="paper", queries=2))
+    terms = losses(output, batch_of([[0.2, 0.4]], [1]), replace(CONFIG, recipe="paper", queries=2))
     wanted = {"class": (0.69315 + 0.1 * 0.51083) / 1.1, "l1": 5 * 0.1, "iou": 3 * (1 - 2 / 3)}
     assert {name: term.item() for name, term in terms.items()} == pytest.approx(wanted, abs=1e-4)
+    ambiguous = batch_of([[0.2, 0.4]], [1], [[0.6, 1.0]])  # where the unmatched query lies
+    terms = losses(output, ambiguous, replace(CONFIG, recipe="paper", queries=2))
+    assert terms["class"].item() == pytest.approx(0.69315 / 1.1, abs=1e-4)
+
+
+def default_output():
+    """Four nodes of one scale and two queries, all of which give both classes a chance of 1/2."""
+    nodes = torch.tensor([[[0.0, 1], [0, 2], [2, 3], [3, 4]]])
+    dense = Predictions(torch.zeros(1, 4, 2), nodes, torch.ones(1, 4, dtype=bool))
+    proposals = Proposals(dense, torch.arange(4) + 0.5, torch.ones(4), torch.zeros(1, 4, 2))
+    segments = torch.tensor([[[0.0, 1.5], [3, 4]]])
+    queries = Predictions(torch.zeros(1, 2, 2), segments, torch.ones(1, 2, dtype=bool))
+    return Output([queries], None, segments, None, proposals)
+
+
+@pytest.mark.parametrize("ignored", [0, 1])
+def test_the_default_loss_on_numbers_worked_by_hand(ignored):
+    """One action, from 0 to 2. Ignoring 3 to 4 takes out the last node and the last query."""
+    terms = losses(default_output(), batch_of([[0.0, 2.0]], [1], [[3, 4]] * ignored), CONFIG)
+    entropy = math.log(2)  # of a chance of 1/2, against any target
+    wanted = {
+        # Every chance is 1/2 from its target of 0 or 1. Four nodes share a proposal's weight.
+        "proposal_class": (4 - ignored) * 2 * entropy * 0.5**2 / 4,
+        "proposal_iou": 2 * ((1 - 1 / 2) + (1 - 1)) / 4,  # nodes 0 and 1 propose it
+        "presence": 0.05 * (4 - ignored) * 2 * entropy,
+        # The first query overlaps by 3/4, which is its target. The second is too far to count.
+        "class": entropy * ((0.75 - 0.5) ** 2 + (3 - 2 * ignored) * 0.5**2) / 3,
+        "l1": 5 * (0.5 / 2) / 3,
+        "iou": 3 * (1 - 0.75) / 3,
+    }
+    assert {name: term.item() for name, term in terms.items()} == pytest.approx(wanted)
 
 
 def test_matching_is_optimal_not_greedy_and_passes_over_padding():
     costs = torch.tensor([[[[1.0, 2, -9], [2, 9, -9], [8, 8, -9], [-9, -9, -9]]]])
-    targets = Targets(None, None, torch.tensor([[True, True, False]]))
+    targets = Targets(None, None, torch.tensor([[True, True, False]]), None)
     assert match(costs, torch.tensor([[True, True, True, False]]), targets).tolist() == [
         [[1, 0, -1, -1]]
     ]

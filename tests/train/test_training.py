@@ -1,3 +1,5 @@
+import copy
+import math
 import os
 import pickle
 from dataclasses import replace
@@ -13,17 +15,18 @@ from agt.eval.metrics.scoring import score_detections
 from agt.pipeline.settings.config import validated
 from agt.pipeline.settings.schema import Detect
 from agt.pipeline.settings.score import Score
-from agt.train import loop
+from agt.train import distributed, loop
 from agt.train.checkpoint import Checkpoint, load_checkpoint
-from agt.train.config import derive
+from agt.train.data.examples import examples, labelled_parts
+from agt.train.data.features import VideoFeatures, hold_what_fits
+from agt.train.data.timeline import Window, node_features
 from agt.train.detect import Detector
 from agt.train.distributed import run_on
-from agt.train.features import VideoFeatures, hold_what_fits
 from agt.train.loop import Training, fit
+from agt.train.recipes import derive, recipe_of
 from agt.train.records import Output
-from agt.train.sampling import Batches, examples, trainable
-from agt.train.soft_nms import suppress
-from agt.train.timeline import Window, node_features
+from agt.train.soft_nms import soft_nms
+from agt.train.trainer import Trainer
 
 CPU = torch.device("cpu")
 SMALL = {
@@ -46,13 +49,15 @@ def simulated(folder, actions, durations, seed=0):
 def training(folder, *settings, actions=None, durations=None):
     actions = actions or [("u", 3, 8, "a"), ("u", 20, 24, "b"), ("v", 5, 11, "a")]
     videos = simulated(folder, actions, durations or {"u": 40, "v": 25})
-    labels = trainable(label_table(actions), videos)
-    plan = derive(validated(SMALL, *settings), list(videos.values()), labels)
-    return Training(examples(videos, labels, plan.labels), plan, 0, folder / "resume.pt", "key")
+    videos, labels = labelled_parts(videos, label_table(actions), {})
+    config = derive(validated(SMALL, *settings), videos, labels)
+    return Training(
+        examples(videos, labels, config.labels), config, 0, folder / "resume.pt", "key", afresh=True
+    )
 
 
 def trained(run):
-    return Detector(Checkpoint(fit(run, CPU).best, run.plan, []).model(CPU), run.plan, Detect())
+    return Detector(Checkpoint(fit(run, CPU).best, run.config, []).model(CPU), run.config, Detect())
 
 
 @pytest.mark.parametrize("unit", [0.3, 0.5, 1.7])
@@ -88,18 +93,19 @@ def test_perfect_predictions_pass_through_every_conversion(tmp_path, recipe):
         tmp_path, "v", ((np.arange(561) * 4 + 4) / 7.5)[:, None], 299.4, (4 / 7.5, 8 / 7.5)
     )
     labels = label_table([("v", *segment, "a") for segment in truth])
-    plan = derive(validated(recipe), [video], labels)
-    found = Detector(Oracle(truth, 299.4 if recipe else None), plan, Detect()).detect("v", video)
+    config = derive(validated(recipe), [video], labels)
+    found = Detector(Oracle(truth, 299.4 if recipe else None), config, Detect()).detect("v", video)
     strict = Score(tiou=(0.5, 0.98), bootstrap=0)
     assert score_detections(found, labels, {"v": None}, strict)["mAP"] == {"0.5": 1, "0.98": 1}
 
-    batch = Batches(examples({"v": video}, labels, ["a"]), plan, 0)[0]
+    data = examples(*labelled_parts({"v": video}, labels, {}), ["a"])
+    batch = recipe_of(config).batches(data, config, 0)[0]
     targets = batch.targets.segments[0][batch.targets.mask[0]].numpy()
     if recipe:
         assert targets * 299.4 == pytest.approx(np.array(truth), abs=1e-3)
     else:  # the features say the time, at the start of each uncut target
         starts = targets[1:, 0]
-        times = np.interp(starts, np.arange(plan.nodes) + 0.5, batch.features[0, :, 0])
+        times = np.interp(starts, np.arange(config.nodes) + 0.5, batch.features[0, :, 0])
         assert np.abs(times[:, None] - np.array(truth)[:, 0]).min(1).max() < 0.05
 
 
@@ -187,8 +193,11 @@ def test_a_run_resumes_between_the_points_of_its_curves(tmp_path, monkeypatch, c
 @both_recipes
 def test_validating_does_not_disturb_training(tmp_path, recipe):
     run = training(tmp_path, recipe, {"model.dropout": 0.2})
-    judged = fit(replace(run, judge=lambda model: float(model.eval().training)), CPU)
-    torch.testing.assert_close(judged.best, fit(run, CPU).best, atol=0, rtol=0)
+    validated_run = fit(
+        replace(run, validate=lambda model: float(model.training), afresh=True), CPU
+    )
+    assert {point["validation_mAP"] for point in validated_run.curves} == {0}  # in evaluation mode
+    torch.testing.assert_close(validated_run.best, fit(run, CPU).best, atol=0, rtol=0)
 
 
 def test_a_damaged_shard_is_named(tmp_path, monkeypatch):
@@ -213,11 +222,11 @@ def test_features_on_disk_train_as_those_in_memory_do(tmp_path):
 def test_the_best_validated_weights_are_kept(tmp_path):
     seen = []
 
-    def judge(model):
+    def validate(model):
         seen.append({name: value.clone() for name, value in model.state_dict().items()})
         return 0.9 if len(seen) == 2 else 0.1
 
-    best = fit(replace(training(tmp_path), judge=judge), CPU).best
+    best = fit(replace(training(tmp_path), validate=validate), CPU).best
     assert len(seen) == 6
     torch.testing.assert_close(best, seen[1], atol=0, rtol=0)
 
@@ -253,7 +262,7 @@ def test_two_processes_match_one_on_the_same_batches(tmp_path):
 
 def test_suppression_lowers_repeats_and_leaves_the_rest():
     segments = np.array([[0.0, 10], [5, 15], [40, 50]])
-    kept, scores = suppress(segments, np.array([0.9, 0.8, 0.3]), 2.0, 0.001)
+    kept, scores = soft_nms(segments, np.array([0.9, 0.8, 0.3]), 2.0, 0.001)
     assert kept == pytest.approx(segments)
     assert scores == pytest.approx([0.9, 0.8 * np.exp(-2 / 9), 0.3])
 
@@ -292,6 +301,79 @@ def test_files_of_format_1_still_open_and_give_their_outputs(recipe):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @both_recipes
 def test_training_on_a_gpu_follows_the_cpu(tmp_path, recipe):
-    run = training(tmp_path, recipe)
-    last = [fit(run, torch.device(name)).curves[-1]["loss"] for name in ("cuda", "cpu")]
-    assert last[0] == pytest.approx(last[1], rel=0.5)
+    run = training(tmp_path, recipe, {"model.dropout": 0})
+    made = recipe_of(run.config)
+    batch = made.batches(run.data, run.config, 0)[0]
+    model = made.untrained([example.video for example in run.data])
+    losses = []
+    for name in ("cuda", "cpu"):
+        trainer = Trainer(copy.deepcopy(model), made, torch.device(name))
+        # The two devices draw different noise from one seed, so the input is not augmented.
+        trainer.forward = lambda features, mask, seeds, own=trainer.model: own(features, mask)
+        losses.append([sum(trainer.step(step, batch).values()).item() for step in range(3)])
+    assert losses[0] == pytest.approx(losses[1], rel=0.03)  # bfloat16 keeps three digits
+    assert losses[0][-1] < losses[0][0]
+
+
+def test_a_single_gpu_becomes_the_current_device(monkeypatch):
+    chosen = []
+    monkeypatch.setattr(distributed, "claim_gpus", lambda *asked: [3])
+    monkeypatch.setattr(torch.cuda, "set_device", chosen.append)
+    assert distributed.devices("cuda", 1) == [torch.device("cuda", 3)]
+    assert chosen == [3]
+
+
+@pytest.mark.parametrize(
+    ("count", "length", "wanted"),
+    [
+        # Rows are 0.5 s. 10 s actions keep 10 nodes; a crop is 128; 100 labels give 271 steps,
+        # raised to 300; 3 x 100 actions among 4,000 nodes is under the floor of a fifth.
+        (100, 10, {"node_seconds": 1, "nodes": 128, "batch_size": 8, "queries": 26, "steps": 300, "members": 3, "scales": 3, "augmentation": 1}),
+        # 1 s actions would have 2 nodes, so rows are halved; 13.6 x 3200^0.65 = 2,581 steps.
+        (3200, 1, {"node_seconds": 0.25, "nodes": 128, "queries": 77, "steps": 2581, "members": 1, "augmentation": 0.25}),
+    ],
+)  # fmt: skip
+def test_the_sizes_that_are_derived_from_the_labels(tmp_path, count, length, wanted):
+    video = as_video(tmp_path, "v", np.zeros((8000, 3)), 4000)
+    labels = label_table([("v", start, start + length, "a") for start in range(count)])
+    config = derive(validated(), [video], labels)
+    assert {name: getattr(config, name) for name in wanted} == pytest.approx(wanted)
+    assert derive(validated({"train.epochs": 2}), [video], labels).steps == math.ceil(
+        2 * 4000 / wanted["node_seconds"] / 1024
+    )
+
+
+def test_one_rare_long_class_gets_a_crop_and_scales_that_hold_it(tmp_path):
+    video = as_video(tmp_path, "v", np.zeros((8000, 3)), 4000)
+    rows = [("v", start, start + 5, "a") for start in range(200)] + [("v", 0, 100, "b")]
+    config = derive(validated(), [video], label_table(rows))
+    # 1.5 x 100 s is 300 nodes; twice that, rounded up to 32; and 4 x 2^7 is the first past 300.
+    assert (config.nodes, config.scales, config.batch_size) == (608, 7, 4)
+
+
+def test_labelled_parts_train_exactly_as_arrays_cut_by_hand(tmp_path):
+    actions = [("u", 3, 8, "a"), ("u", 18, 24, "b"), ("u", 31, 35, "a"), ("u", 52, 55, "b")]
+    whole = simulated(tmp_path, actions, {"u": 60})
+    rows = whole["u"].rows(0, 120)
+    by_hand = {
+        "p": as_video(tmp_path, "p", rows[:40], 20),
+        "q": as_video(tmp_path, "q", rows[60:100], 20),
+    }
+    cut = [("p", 3, 8, "a"), ("p", 18, 20, "b"), ("q", 1, 5, "a")]
+    weights = []
+    for name, given in {
+        "declared": (whole, label_table(actions), {"u": [(0, 20), (30, 50)]}),
+        "cut": (by_hand, label_table(cut), {}),
+    }.items():
+        videos, labels = labelled_parts(*given)
+        config = derive(validated(SMALL), videos, labels)
+        run = Training(examples(videos, labels, config.labels), config, 0, tmp_path / name, name)
+        weights.append(fit(run, CPU).best)
+    torch.testing.assert_close(*weights, atol=0, rtol=0)
+
+
+def test_sources_at_different_rates_are_joined_by_time(tmp_path):
+    slow = as_video(tmp_path, "slow", np.arange(10.0)[:, None] * 2 + 1, 20)  # each row's middle
+    fast = as_video(tmp_path, "fast", np.arange(80.0)[:, None] / 4 + 0.125, 20)
+    rows = VideoFeatures(slow.paths + fast.paths).rows(10, 80)
+    assert rows[:, 0] == pytest.approx(rows[:, 1].clip(max=19))

@@ -1,34 +1,36 @@
-"""Reading a video's features from its shards, with the streams side by side."""
+"""A video's features, or those of a part of it, from memory or from its shards."""
 
+import copy
+import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from agt.pipeline.errors import UserError
-from agt.pipeline.features.shards import read_info, read_rows
+from agt.pipeline.features.join import JoinedShards
 
 HELD_BYTES = 4 << 30  # a training set larger than this is read from disk a crop at a time
 
 
 class VideoFeatures:
     def __init__(self, shards: Sequence[str | Path]) -> None:
-        self.paths = [Path(shard) for shard in shards]
-        infos = [read_info(path) for path in self.paths]
-        self.info = infos[0]
-        self.width = sum(info.width for info in infos)
-        self.recipes = [info.recipe for info in infos]
-        if any(info.rows != self.info.rows for info in infos):
-            raise UserError(
-                f"The streams of {self.info.video} differ in length. Delete its shards."
-            )
+        self.shards = JoinedShards(shards)
+        self.paths, self.info = self.shards.paths, self.shards.info
+        self.widths = [info.width for info in self.shards.infos]
+        self.width = sum(self.widths)
+        self.recipes = [info.recipe for info in self.shards.infos]
+        self.skipped = 0  # rows of the video before this part's first
         self.held: np.ndarray | None = None
 
     def rows(self, first: int, stop: int) -> np.ndarray:
         """float32 (stop - first, width)."""
         if self.held is not None:
             return self.held[first:stop]
-        rows = np.concatenate([read_rows(path, first, stop) for path in self.paths], axis=1)
+        first, stop = self.skipped + first, self.skipped + min(stop, self.info.rows)
+        rows = self.shards.rows(first, stop)
         if not np.isfinite(rows).all():
             row = first + np.isfinite(rows).all(1).argmin()
             raise UserError(
@@ -36,6 +38,20 @@ class VideoFeatures:
                 f"{' and '.join(map(str, self.paths))} and run again."
             )
         return rows
+
+    def part(self, start: float, end: float) -> Self | None:
+        """The rows whose middles lie between two times, as a video that starts at `origin`."""
+        info, part = self.info, copy.copy(self)
+        first, stop = ((time - info.window / 2) / info.stride for time in (start, end))
+        part.skipped = max(math.ceil(first), 0)
+        stop = info.rows if end >= info.duration else min(math.ceil(stop), info.rows)
+        duration = min(end, info.duration) - part.origin
+        part.info = replace(info, rows=stop - part.skipped, duration=duration)
+        return part if part.info.rows > 0 and duration > 0 else None
+
+    @property
+    def origin(self) -> float:
+        return self.skipped * self.info.stride
 
 
 def open_videos(shards: Mapping[str, Sequence[str | Path]]) -> dict[str, VideoFeatures]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from agt.train.features import VideoFeatures
+from agt.train.data.features import VideoFeatures
 
 
 @dataclass(frozen=True)

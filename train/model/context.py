@@ -40,28 +40,28 @@ class ContextBlock(nn.Module):
 
     offsets: Tensor
 
-    def __init__(self, plan: TrainConfig) -> None:
+    def __init__(self, config: TrainConfig) -> None:
         super().__init__()
-        self.graph, self.dropout = plan.graph, plan.dropout
-        self.attention = Attention(plan.width, plan.heads)
-        self.feed = feed_forward(plan.width, 2 * plan.width, plan.width)
-        self.norms = nn.ModuleList(nn.LayerNorm(plan.width) for _ in range(2))
-        if plan.graph:
+        self.graph, self.dropout = config.graph, config.dropout
+        self.attention = Attention(config.width, config.heads)
+        self.feed = feed_forward(config.width, 2 * config.width, config.width)
+        self.norms = nn.ModuleList(nn.LayerNorm(config.width) for _ in range(2))
+        if config.graph:
             # Half of the heads start by looking back and half ahead, some near and some far.
-            head = torch.arange(plan.heads)[:, None]
+            head = torch.arange(config.heads)[:, None]
             aim = (1 - 2 * (head % 2)) * (1 + 2 * (head // 2))
             self.edge = nn.Parameter(-(torch.arange(-REACH, REACH + 1) - aim).abs() / aim.abs())
             offsets = torch.arange(3 * REACH) - torch.arange(REACH)[:, None]
             self.register_buffer("offsets", offsets, persistent=False)
 
-    def forward(self, nodes: Tensor, mask: Tensor, chance: SampleNoise) -> Tensor:
+    def forward(self, nodes: Tensor, mask: Tensor, noise: SampleNoise) -> Tensor:
         normed = self.norms[0](nodes)
         if self.graph:
             mixed = self._along_edges(normed, mask)
         else:
             mixed = self.attention(normed, normed, normed, padding_bias(mask))
-        nodes = nodes + chance.drop(mixed, self.dropout, 1, 1)
-        return nodes + chance.drop(self.feed(self.norms[1](nodes)), self.dropout, 1, 1)
+        nodes = nodes + noise.drop(mixed, self.dropout, 1, 1)
+        return nodes + noise.drop(self.feed(self.norms[1](nodes)), self.dropout, 1, 1)
 
     def _along_edges(self, nodes: Tensor, mask: Tensor) -> Tensor:
         """Each run of REACH nodes attends to itself and the runs on either side."""
@@ -81,25 +81,25 @@ class ContextBlock(nn.Module):
 
 
 class ContextGraph(nn.Module):
-    def __init__(self, plan: TrainConfig) -> None:
+    def __init__(self, config: TrainConfig) -> None:
         super().__init__()
-        self.embed = Embedding(plan)
-        self.stem = nn.ModuleList(Convolution(plan.width) for _ in range(2))
+        self.embed = Embedding(config)
+        self.stem = nn.ModuleList(Convolution(config.width) for _ in range(2))
         self.scales = nn.ModuleList(
-            nn.ModuleList(ContextBlock(plan) for _ in range(plan.encoder_layers))
-            for _ in range(plan.scales)
+            nn.ModuleList(ContextBlock(config) for _ in range(config.encoder_layers))
+            for _ in range(config.scales)
         )
-        self.norm = nn.LayerNorm(plan.width)
-        self.tower = nn.ModuleList(Convolution(plan.width) for _ in range(2))
-        self.classify = classifier(plan.width, len(plan.labels))
-        self.present = classifier(plan.width, len(plan.labels))
-        self.reach = nn.Linear(plan.width, 2)
+        self.norm = nn.LayerNorm(config.width)
+        self.tower = nn.ModuleList(Convolution(config.width) for _ in range(2))
+        self.classify = classifier(config.width, len(config.labels))
+        self.present = classifier(config.width, len(config.labels))
+        self.reach = nn.Linear(config.width, 2)
 
     def forward(
-        self, features: Tensor, mask: Tensor, chance: SampleNoise
+        self, features: Tensor, mask: Tensor, noise: SampleNoise
     ) -> tuple[Tensor, Tensor, Proposals]:
         """Return the finest scale's nodes, the state behind each proposal, and the proposals."""
-        nodes = self.embed(features, mask, chance)
+        nodes = self.embed(features, mask, noise)
         for convolution in self.stem:
             nodes = nodes + convolution(nodes, mask)
         levels: list[Tensor] = []
@@ -108,7 +108,7 @@ class ContextGraph(nn.Module):
             if levels:
                 nodes, mask = _halved(nodes, mask)
             for block in blocks:  # type: ignore[attr-defined]
-                nodes = block(nodes, mask, chance)
+                nodes = block(nodes, mask, noise)
             levels.append(nodes)
             masks.append(mask)
         for fine in reversed(range(len(levels) - 1)):  # coarse nodes pass their view down

@@ -5,8 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from agt.train.config import TrainConfig
-from agt.train.geometry import length, take
 from agt.train.model.context import ContextGraph
+from agt.train.model.geometry import length, take
 from agt.train.model.noise import SampleNoise
 from agt.train.model.queries import QueryBlock, choose_queries
 from agt.train.records import Output, Predictions
@@ -16,18 +16,18 @@ ROUGHNESS = 0.2  # of a proposal's length
 
 
 class DefaultModel(nn.Module):
-    def __init__(self, plan: TrainConfig) -> None:
+    def __init__(self, config: TrainConfig) -> None:
         super().__init__()
-        self.queries, self.nodes = plan.queries, plan.nodes
-        self.context = ContextGraph(plan)
-        self.decoder = nn.ModuleList(QueryBlock(plan) for _ in range(plan.decoder_layers))
-        if plan.decoder_layers:
-            self.narrow = nn.Linear(plan.width, plan.width // 2)
+        self.queries, self.nodes = config.queries, config.nodes
+        self.context = ContextGraph(config)
+        self.decoder = nn.ModuleList(QueryBlock(config) for _ in range(config.decoder_layers))
+        if config.decoder_layers:
+            self.narrow = nn.Linear(config.width, config.width // 2)
 
     def forward(self, features: Tensor, mask: Tensor, seeds: list[int] | None = None) -> Output:
         """Segments are in nodes. With `seeds`, one for each sample, the input is augmented."""
-        chance = SampleNoise(seeds, features.device)
-        finest, states, proposals = self.context(features, mask, chance)
+        noise = SampleNoise(seeds, features.device)
+        finest, states, proposals = self.context(features, mask, noise)
         dense = proposals.predictions
         if not self.decoder:
             scores = dense.logits.sigmoid() * dense.mask[..., None]
@@ -40,10 +40,10 @@ class DefaultModel(nn.Module):
         first = current = Predictions(
             take(dense.logits, chosen), take(dense.segments, chosen), real
         )
-        if chance:
+        if noise:
             # The encoder knows its training videos too well. Its proposals are made as rough
             # as they will be on new ones, or the decoder would have nothing to learn.
-            rough = chance.noise(real.shape[1], 2) * chance.uniform(real.shape[1], 1)
+            rough = noise.centred(real.shape[1], 2) * noise.uniform(real.shape[1], 1)
             shift = ROUGHNESS * rough * length(first.segments)[..., None]
             current = first._replace(segments=first.segments + shift)
         state = take(states, chosen)
@@ -51,7 +51,7 @@ class DefaultModel(nn.Module):
         sums = functional.pad(narrow.cumsum(1), (0, 0, 1, 0))
         layers = []
         for block in self.decoder:
-            state, current, edges = block(state, current, sums, nodes, chance)
+            state, current, edges = block(state, current, sums, nodes, noise)
             layers.append(current)
         scores = (first.logits.sigmoid() * current.logits.sigmoid()).sqrt() * real[..., None]
         return Output(layers, scores, current.segments, edges, proposals)

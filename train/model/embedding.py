@@ -26,33 +26,33 @@ class Embedding(nn.Module):
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, plan: TrainConfig) -> None:
+    def __init__(self, config: TrainConfig) -> None:
         super().__init__()
-        self.strength = plan.augmentation
-        self.register_buffer("mean", torch.zeros(plan.inputs))
-        self.register_buffer("spread", torch.ones(plan.inputs))
-        self.change = nn.Linear(plan.inputs, plan.width, bias=False)
-        self.scene = nn.Linear(plan.inputs, plan.width)
+        self.strength = config.augmentation
+        self.register_buffer("mean", torch.zeros(config.inputs))
+        self.register_buffer("spread", torch.ones(config.inputs))
+        self.change = nn.Linear(config.inputs, config.width, bias=False)
+        self.scene = nn.Linear(config.inputs, config.width)
         nn.init.zeros_(self.scene.weight)
         # Adam moves every weight at one rate, so wide features would move the nodes too fast.
-        self.gain = min(1.0, (256 / plan.inputs) ** 0.5)
+        self.gain = min(1.0, (256 / config.inputs) ** 0.5)
         self.change.weight.data /= self.gain
 
-    def forward(self, features: Tensor, mask: Tensor, chance: SampleNoise) -> Tensor:
+    def forward(self, features: Tensor, mask: Tensor, noise: SampleNoise) -> Tensor:
         nodes, inputs = features.shape[1:]
         share = (mask / mask.sum(1, keepdim=True))[:, None]
         with torch.autocast(features.device.type, enabled=False):
             scene = share @ features
-        scale = chance.drop(self.gain / self.spread, CHANNEL_DROPOUT, 1, inputs)
+        scale = noise.drop(self.gain / self.spread, CHANNEL_DROPOUT, 1, inputs)
         change = self.change((features - scene).mul_(scale)) * mask[..., None]
-        scene = self.scene(chance.drop((scene - self.mean) * scale, SCENE_DROPOUT, 1, 1))
-        if not chance:
+        scene = self.scene(noise.drop((scene - self.mean) * scale, SCENE_DROPOUT, 1, 1))
+        if not noise:
             return change + scene
         # The projection is linear, so all of this can be added after it, where it is cheap.
         partner = (torch.arange(len(change), device=mask.device) ^ 1).clamp(max=len(change) - 1)
-        ghost = GHOST * chance.noise(1, 1) * change[partner].flip(1)
-        drift = self.change(DRIFT * self.gain * chance.noise(nodes // DRIFT_NODES + 1, inputs))
+        ghost = GHOST * noise.centred(1, 1) * change[partner].flip(1)
+        drift = self.change(DRIFT * self.gain * noise.centred(nodes // DRIFT_NODES + 1, inputs))
         drift = functional.interpolate(drift.mT, nodes, mode="linear").mT
         size = (share @ (change + scene).detach().square().mean(-1, keepdim=True)).sqrt()
-        jitter = chance.noise(nodes, change.shape[-1]) + chance.noise(1, change.shape[-1])
+        jitter = noise.centred(nodes, change.shape[-1]) + noise.centred(1, change.shape[-1])
         return change + scene + self.strength * (ghost + drift) + JITTER * size * jitter

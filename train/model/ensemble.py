@@ -1,25 +1,20 @@
 """One or more models of a recipe, trained side by side, whose detections are pooled."""
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor, nn
 
-from agt.train.config import TrainConfig
-from agt.train.geometry import iou
-from agt.train.model.default import DefaultModel
-from agt.train.model.paper import PaperModel
+from agt.train.model.geometry import iou
 from agt.train.records import Output
 
 AGREEMENT = 0.8  # the overlap from which two members have found the same thing
 
 
-def build_member(plan: TrainConfig) -> nn.Module:
-    return PaperModel(plan) if plan.recipe == "paper" else DefaultModel(plan)
-
-
 class Ensemble(nn.Module):
-    def __init__(self, plan: TrainConfig) -> None:
+    def __init__(self, members: Iterable[nn.Module]) -> None:
         super().__init__()
-        self.members = nn.ModuleList(build_member(plan) for _ in range(plan.members))
+        self.members = nn.ModuleList(members)
 
     def forward(
         self, features: Tensor, mask: Tensor, seeds: list[int] | None = None

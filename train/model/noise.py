@@ -18,7 +18,7 @@ class SampleNoise:
         draws = [torch.rand(shape, generator=one, device=self.device) for one in self.generators]
         return torch.stack(draws)
 
-    def noise(self, *shape: int) -> Tensor:
+    def centred(self, *shape: int) -> Tensor:
         """Zero mean and unit variance."""
         return (self.uniform(*shape) - 0.5) * 12**0.5
 

@@ -14,14 +14,14 @@ from agt.train.records import Output, Predictions
 class Block(nn.Module):
     """Post-norm. A decoder block also attends to the context graph."""
 
-    def __init__(self, plan: TrainConfig, decoder: bool) -> None:
+    def __init__(self, config: TrainConfig, decoder: bool) -> None:
         super().__init__()
-        sizes = plan.width, plan.heads, plan.dropout, plan.graph
+        sizes = config.width, config.heads, config.dropout, config.graph
         self.among = GraphSelfAttention(*sizes)
         self.across = GraphToGraphAttention(*sizes) if decoder else None
-        self.feed = feed_forward(plan.width, 4 * plan.width, plan.width, plan.dropout)
-        self.norms = nn.ModuleList(nn.LayerNorm(plan.width) for _ in range(2 + decoder))
-        self.drop = nn.Dropout(plan.dropout)
+        self.feed = feed_forward(config.width, 4 * config.width, config.width, config.dropout)
+        self.norms = nn.ModuleList(nn.LayerNorm(config.width) for _ in range(2 + decoder))
+        self.drop = nn.Dropout(config.dropout)
 
     def forward(self, nodes: Tensor, positions: Tensor, mask: Tensor, *context: Tensor) -> Tensor:
         nodes = self.norms[0](nodes + self.drop(self.among(nodes, positions, mask)))
@@ -31,15 +31,15 @@ class Block(nn.Module):
 
 
 class PaperModel(nn.Module):
-    def __init__(self, plan: TrainConfig) -> None:
+    def __init__(self, config: TrainConfig) -> None:
         super().__init__()
-        width = plan.width
-        self.project = nn.Linear(plan.inputs, width)
-        self.positions = nn.Parameter(torch.empty(plan.nodes, width))
-        self.queries = nn.Parameter(torch.empty(plan.queries, width))
-        self.encoder = nn.ModuleList(Block(plan, False) for _ in range(plan.encoder_layers))
-        self.decoder = nn.ModuleList(Block(plan, True) for _ in range(plan.decoder_layers))
-        self.classify = nn.Linear(width, len(plan.labels) + 1)
+        width = config.width
+        self.project = nn.Linear(config.inputs, width)
+        self.positions = nn.Parameter(torch.empty(config.nodes, width))
+        self.queries = nn.Parameter(torch.empty(config.queries, width))
+        self.encoder = nn.ModuleList(Block(config, False) for _ in range(config.encoder_layers))
+        self.decoder = nn.ModuleList(Block(config, True) for _ in range(config.decoder_layers))
+        self.classify = nn.Linear(width, len(config.labels) + 1)
         self.locate = nn.Sequential(
             nn.Linear(width, width), nn.ReLU(), feed_forward(width, width, 2)
         )

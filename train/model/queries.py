@@ -5,8 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from agt.train.config import TrainConfig
-from agt.train.geometry import generalised_iou, iou, length, take
 from agt.train.model.context import classifier
+from agt.train.model.geometry import generalised_iou, iou, length, take
 from agt.train.model.layers import Attention, feed_forward, padding_bias
 from agt.train.model.noise import SampleNoise
 from agt.train.records import Predictions
@@ -49,23 +49,23 @@ def stretch_means(sums: Tensor, nodes: Tensor, segments: Tensor, cuts: Tensor) -
 class QueryBlock(nn.Module):
     cuts: Tensor
 
-    def __init__(self, plan: TrainConfig) -> None:
+    def __init__(self, config: TrainConfig) -> None:
         super().__init__()
-        width = plan.width
-        self.dropout = plan.dropout
+        width = config.width
+        self.dropout = config.dropout
         self.register_buffer("cuts", torch.tensor(STRETCHES), persistent=False)
         self.across = feed_forward((len(STRETCHES) - 1) * (width // 2) + 1, width, width)
-        self.among = Attention(width, plan.heads)
-        self.edge = feed_forward(5, 16, plan.heads) if plan.graph else None
+        self.among = Attention(width, config.heads)
+        self.edge = feed_forward(5, 16, config.heads) if config.graph else None
         self.feed = feed_forward(width, 2 * width, width)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(3))
-        self.classify = classifier(width, len(plan.labels))
+        self.classify = classifier(width, len(config.labels))
         self.move = nn.Linear(width, 2)
         nn.init.zeros_(self.move.weight)
         nn.init.zeros_(self.move.bias)
 
     def forward(
-        self, state: Tensor, given: Predictions, sums: Tensor, nodes: Tensor, chance: SampleNoise
+        self, state: Tensor, given: Predictions, sums: Tensor, nodes: Tensor, noise: SampleNoise
     ) -> tuple[Tensor, Predictions, Tensor | None]:
         """Read the context around each segment, compare with the other queries, and refine."""
         segments = given.segments.detach()
@@ -77,8 +77,8 @@ class QueryBlock(nn.Module):
             bias = bias + self.edge(_relations(segments, given.logits.detach())).permute(0, 3, 1, 2)
         normed = self.norms[0](state)
         edges = None if self.training else self.among.weights(normed, normed, bias)
-        state = state + chance.drop(self.among(normed, normed, normed, bias), self.dropout, 1, 1)
-        state = state + chance.drop(self.feed(self.norms[1](state)), self.dropout, 1, 1)
+        state = state + noise.drop(self.among(normed, normed, normed, bias), self.dropout, 1, 1)
+        state = state + noise.drop(self.feed(self.norms[1](state)), self.dropout, 1, 1)
         normed = self.norms[2](state)
         # Each end moves by less than half of the length, so the ends cannot cross.
         moved = segments + 0.49 * span * (0.2 * self.move(normed).float()).tanh()

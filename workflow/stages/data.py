@@ -45,7 +45,7 @@ def extract(job: Job) -> None:
     files = [VideoFile(one["video"], Path(one["path"])) for one in ticket["sources"]]
     videos = {video: Fingerprint(facts, video.path) for video in files}
     recipes = [FeatureRecipe(**one) for one in ticket["recipes"]]
-    sources = {recipe.stream: (recipe, one) for recipe, one in zip(recipes, stores, strict=True)}
+    sources = dict(zip(stores, recipes, strict=True))
     calibrate_on = [VideoFile(path, Path(path)) for path in ticket["calibrate_on"]]
     extract_videos(videos, sources, job.cores, job.settings.compute.device, calibrate_on)
     for (video, content), store in product(videos.items(), stores):

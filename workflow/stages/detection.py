@@ -13,8 +13,8 @@ from agt.pipeline.detections import write_csv
 from agt.pipeline.features.recipe import feature_recipes
 from agt.pipeline.files import atomic_write, write_json
 from agt.train.checkpoint import load_checkpoint
+from agt.train.data.features import open_videos
 from agt.train.detect import load_detector
-from agt.train.features import open_videos
 from agt.workflow.tickets import Job
 
 THRESHOLD_VIDEOS = 100

@@ -17,12 +17,12 @@ from agt.pipeline.settings.schema import Detect
 from agt.pipeline.settings.score import Score
 from agt.pipeline.tracking import Tracker
 from agt.train.checkpoint import Checkpoint
-from agt.train.config import derive
+from agt.train.data.examples import examples, labelled_parts
+from agt.train.data.features import hold_what_fits, open_videos
 from agt.train.detect import Detector
 from agt.train.distributed import devices, run_on
-from agt.train.features import hold_what_fits, open_videos
 from agt.train.loop import Training, fit
-from agt.train.sampling import examples, trainable
+from agt.train.recipes import derive
 from agt.workflow.run_params import run_params
 from agt.workflow.tickets import Job
 
@@ -56,7 +56,7 @@ def _train(device: torch.device, job: Job) -> None:
         seconds = time.process_time() - started
         assert state.best is not None
         recipes = training.data[0].video.recipes
-        Checkpoint(state.best, training.plan, recipes).save(run.work / "weights.pt")
+        Checkpoint(state.best, training.config, recipes).save(run.work / "weights.pt")
     except BaseException:
         tracker.finish({}, [], "FAILED")
         raise
@@ -70,11 +70,11 @@ def _train(device: torch.device, job: Job) -> None:
 def _training(job: Job) -> Training:
     run, settings = job.run, job.settings
     videos, validation = (open_videos(job.ticket[split]) for split in ("train", "validation"))
-    hold_what_fits(list(videos.values()))
-    labels = trainable(pd.read_parquet(run.labels("train")), videos)
+    parts, labels = labelled_parts(videos, pd.read_parquet(run.labels("train")), {})
+    hold_what_fits(parts)
     if labels.empty:
         raise UserError("No training label lies inside its video. Are the times in seconds?")
-    plan = derive(settings, list(videos.values()), labels)
+    plan = derive(settings, parts, labels)
     if plan.batch_size % settings.compute.train_processes:
         raise UserError(f"compute.train_processes must divide train.batch_size, {plan.batch_size}.")
 
@@ -84,7 +84,7 @@ def _training(job: Job) -> Training:
         return score_detections(found, truth, dict.fromkeys(validation), VALIDATION)["average_mAP"]
 
     return Training(
-        examples(videos, labels, plan.labels),
+        examples(parts, labels, plan.labels),
         plan,
         settings.train.seed,
         run.work / "resume.pt",
@@ -95,7 +95,7 @@ def _training(job: Job) -> Training:
 
 def _derived(training: Training) -> dict[str, Any]:
     """What was worked out from the settings and the data, for the log and for MLflow."""
-    sizes = asdict(training.plan) | {"labels": len(training.plan.labels)}
+    sizes = asdict(training.config) | {"labels": len(training.config.labels)}
     log.info("%s", ", ".join(f"{name} {value}" for name, value in sizes.items()))
     used = training.data[0].video.recipes
     recipes: dict[str, Any] = {one["stream"]: one | {"calibration": {}} for one in used}

@@ -1,0 +1,1 @@
+"""From shards and labels to what a model is given."""

@@ -1,0 +1,115 @@
+"""`recipe: default`: crops, proposals that a query graph refines, and soft-NMS (docs/model.md)."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor, nn
+
+from agt.train.config import TrainConfig
+from agt.train.data.features import VideoFeatures
+from agt.train.data.timeline import Window, node_count, node_features
+from agt.train.model.default import DefaultModel
+from agt.train.model.embedding import Embedding
+from agt.train.model.ensemble import Ensemble
+from agt.train.recipes.base import Recipe, View
+from agt.train.recipes.default_crops import Crops
+from agt.train.recipes.default_loss import proposal_losses, query_losses
+from agt.train.records import Batch, Output
+
+BATCH_NODES = 1024
+WARM_UP = 0.05  # of the steps
+WINDOW_CROPS = 2  # a test window's length, in training crops
+STATISTICS_VIDEOS, STATISTICS_ROWS = 200, 2048
+
+
+class DefaultRecipe(Recipe):
+    batches = Crops
+    soft_nms = 4.0
+    averaged = 0.1
+    clip_norm = 1.0
+    decay_biases = False
+
+    @staticmethod
+    def derive(
+        given: dict[str, Any], videos: list[VideoFeatures], labels: pd.DataFrame
+    ) -> TrainConfig:
+        lengths = labels["end"] - labels["start"]
+        short, usual, long = lengths.quantile([0.1, 0.5, 0.99])
+        stride = float(np.median([video.info.stride for video in videos]))
+        # Rows are pooled while a usual action keeps 10 nodes and a short one 3, and are split where
+        # a usual action would have fewer than 4.
+        node = float(max(np.clip(usual / 4, stride / 2, stride), min(usual / 10, short / 3)))
+        # A rare class with long actions must fit too.
+        longest = max(long, 1.5 * lengths.groupby(labels["label"]).median().max()) / node
+        durations = np.array([video.info.duration for video in videos]) / node
+        crop = min(np.clip(2 * longest, 128, 4096), max(np.quantile(durations, 0.9), longest))
+        nodes = given.get("nodes", 32 * math.ceil(crop / 32))
+        batch_size = given.get("batch_size", 2 ** max(2, round(math.log2(BATCH_NODES / nodes))))
+        # Few labels are soon learned by heart. They get a short schedule and strong augmentation,
+        # and the time saved goes into several members, whose errors differ.
+        steps = max(300, round(13.6 * len(labels) ** 0.65))
+        values: dict[str, Any] = {
+            "nodes": nodes,
+            "queries": math.ceil(nodes * np.clip(3 * len(labels) / durations.sum(), 0.2, 1.0)),
+            "batch_size": batch_size,
+            "steps": steps,
+            "epoch_steps": float(durations.sum() / (nodes * batch_size)),
+            "members": int(np.clip(3000 // steps, 1, 3)),
+            "node_seconds": node,
+            "scales": int(np.clip(math.ceil(math.log2(max(longest, 1) / 4)), 3, 10)),
+            "augmentation": min(1.0, 800 / len(labels)),
+        }
+        return TrainConfig(**values | given)
+
+    def member(self) -> nn.Module:
+        return DefaultModel(self.config)
+
+    def untrained(self, videos: list[VideoFeatures]) -> Ensemble:
+        """It knows the scale of the training features."""
+        model = self.model()
+        moments = []
+        for video in videos[:: math.ceil(len(videos) / STATISTICS_VIDEOS)]:
+            rows = video.rows(0, min(video.info.rows, STATISTICS_ROWS))
+            moments.append((rows.mean(0, dtype=float), rows.var(0, dtype=float)))
+        means, variances = map(np.stack, zip(*moments, strict=True))
+        variance = variances.mean(0) + means.var(0)
+        # A channel that hardly varies here must not explode on a video where it does.
+        spread = np.sqrt(variance + 0.1 * variance.mean() + 1e-20)
+        for module in model.modules():
+            if isinstance(module, Embedding):
+                module.mean.copy_(torch.from_numpy(means.mean(0)))
+                module.spread.copy_(torch.from_numpy(spread))
+        return model
+
+    def loss_sums(self, output: Output, batch: Batch) -> dict[str, Tensor]:
+        assert output.proposals is not None
+        terms = proposal_losses(output.proposals, batch.targets)
+        return terms | (
+            query_losses(output.layers, batch.targets, self.config) if output.layers else {}
+        )
+
+    def learning_rate(self, step: int) -> float:
+        steps = self.config.steps
+        rising = min(1.0, (step + 1) / (WARM_UP * steps))
+        return (
+            self.config.lr * rising * (0.05 + 0.95 * (1 + math.cos(math.pi * (step / steps))) / 2)
+        )
+
+    def views(self, video: VideoFeatures) -> Iterator[View]:
+        info, config = video.info, self.config
+        unit, size = config.node_seconds, WINDOW_CROPS * config.nodes
+        spare = max(info.duration / unit - size, 0)
+        starts = np.linspace(0, spare, math.ceil(spare / (size / 2)) + 1)
+        # Windows overlap by half or more. Each answers for the part nearest its middle, and a
+        # little more, so that nothing is lost on a border.
+        share = (starts[1] if len(starts) > 1 else 0) / 2 + size / 16
+        for start in starts:
+            window = Window(start * unit, unit)
+            features = node_features(video, window, node_count(video, window, size))
+            low = size / 2 - share if start > 0 else -np.inf
+            high = size / 2 + share if start < spare else np.inf
+            yield View(window, features, (low, high))
