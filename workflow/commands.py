@@ -67,17 +67,13 @@ def score(arguments: Namespace) -> None:
 
 def compare(arguments: Namespace) -> None:
     from agt.eval.metrics.comparison import compare
+    from agt.eval.report.text import describe_comparison
 
     try:
         found = compare(*([read_json(path)] for path in arguments.results))
     except (ValueError, LookupError, AttributeError):
         raise UserError("Give two map.json files that agt wrote.") from None
-    low, high = found["interval"]
-    print(
-        f"The second's average mAP less the first's is {100 * found['difference']:+.2f} "
-        f"(95% interval {100 * low:+.2f} to {100 * high:+.2f}): "
-        + ("they differ." if found["differ"] else "these test videos cannot tell them apart.")
-    )
+    print(describe_comparison(found))
 
 
 def fetch(arguments: Namespace) -> None:

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from agt.pipeline.segments import iou
-
-BLOCK = 1 << 21  # pairs compared at a time
+from agt.pipeline.segments import iou, meeting, spans
 
 
 @dataclass(frozen=True)
@@ -22,26 +20,9 @@ class Pairs:
 
 def overlapping(detections: pd.DataFrame, labels: pd.DataFrame, by: Sequence[str]) -> Pairs:
     """Every overlapping pair that agrees in the columns `by`."""
-    keys = np.zeros(len(labels) + len(detections), np.int64)
-    for column in by:
-        codes, names = pd.factorize(pd.concat([labels[column], detections[column]]))
-        keys = keys * len(names) + codes
-    label_keys, found_keys = keys[: len(labels)], keys[len(labels) :]
-    order = np.argsort(label_keys, kind="stable")
-    firsts = np.searchsorted(label_keys[order], found_keys)
-    counts = np.searchsorted(label_keys[order], found_keys, side="right") - firsts
-    found, true = (table[["start", "end"]].to_numpy(float) for table in (detections, labels))
-    cuts = np.searchsorted(counts.cumsum(), np.arange(BLOCK, counts.sum(), BLOCK))
-    parts = []
-    for rows in np.split(np.arange(len(detections)), cuts):
-        sizes = counts[rows]
-        detection = np.repeat(rows, sizes)
-        label = order[
-            np.arange(len(detection)) + np.repeat(firsts[rows] - sizes.cumsum() + sizes, sizes)
-        ]
-        overlap = iou(found[detection], true[label])
-        parts.append((detection[overlap > 0], label[overlap > 0], overlap[overlap > 0]))
-    return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
+    detection, label = meeting(detections, labels, by)
+    overlap = iou(spans(detections)[detection], spans(labels)[label])
+    return Pairs(detection[overlap > 0], label[overlap > 0], overlap[overlap > 0])
 
 
 def match_by_score(pairs: Pairs, count: int, thresholds: Sequence[float]) -> np.ndarray:

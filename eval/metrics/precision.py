@@ -50,9 +50,3 @@ def mean_average_precision(
     """(samples, thresholds): the mean over the classes that each sample contains."""
     values = np.stack([ranking.average_precision(weights) for ranking in rankings.values()])
     return np.nansum(values, 0) / np.maximum(np.isfinite(values).sum(0), 1)
-
-
-def resamplings(videos: int, count: int) -> np.ndarray:
-    """How often each video falls in each of `count` bootstrap samples. Always the same draws."""
-    rng = np.random.default_rng(0)
-    return rng.multinomial(videos, np.full(videos, 1 / videos), count).astype(float)

@@ -9,6 +9,7 @@ import pandas as pd
 from agt.eval.metrics.matching import match_by_label, match_by_score, overlapping
 from agt.eval.metrics.precision import Ranking
 from agt.pipeline.errors import UserError
+from agt.pipeline.segments import Durations, Labelled, labelled_parts, spans
 
 CHARADES_FRAMES = 25
 
@@ -47,32 +48,51 @@ def rank_segments(
 
 
 def frame_values(
-    table: pd.DataFrame, durations: Mapping[str, float], classes: Sequence[str]
+    table: pd.DataFrame,
+    durations: Mapping[str, float],
+    classes: Sequence[str],
+    labelled: Labelled | None = None,
 ) -> np.ndarray:
     """At Charades' 25 moments, the best score that covers each: (videos, 25, classes)."""
     table = table[table["label"].isin(classes)]
     video = pd.Index(list(durations)).get_indexer(table["video"])
     label = pd.Index(classes).get_indexer(table["label"])
-    lengths = np.array(list(durations.values()), float)[video]
     start, end, score = (table[column].to_numpy(float) for column in ("start", "end", "score"))
     values = np.full((len(durations), CHARADES_FRAMES, len(classes)), -np.inf)
-    for frame in range(CHARADES_FRAMES):
-        moment = frame / CHARADES_FRAMES * lengths
-        on = (start <= moment) & (moment <= end)
+    for frame, moments in enumerate(_moments(durations, labelled).T):
+        on = (start <= moments[video]) & (moments[video] <= end)
         np.maximum.at(values[:, frame], (video[on], label[on]), score[on])
     return values
 
 
+def _moments(durations: Mapping[str, float], labelled: Labelled | None) -> np.ndarray:
+    """(videos, 25), evenly spaced through each video's labelled time."""
+    shares = np.arange(CHARADES_FRAMES) / CHARADES_FRAMES
+    moments = np.outer(list(durations.values()), shares)
+    parts = labelled_parts(durations, labelled)
+    times, rows = spans(parts), parts.groupby("video").indices
+    for number, video in enumerate(durations):
+        if labelled and video in labelled:
+            start, end = times[rows[video]].T
+            passed = (end - start).cumsum()
+            part = np.searchsorted(passed, shares * passed[-1], side="right")
+            moments[number] = (end - passed)[part] + shares * passed[-1]
+    return moments
+
+
 def rank_frames(
-    detections: pd.DataFrame, labels: pd.DataFrame, durations: Mapping[str, float | None]
+    detections: pd.DataFrame,
+    labels: pd.DataFrame,
+    durations: Durations,
+    labelled: Labelled | None = None,
 ) -> dict[str, Ranking]:
     """Charades: every one of the 25 moments of every video is ranked, for each class."""
     known = {video: duration for video, duration in durations.items() if duration}
     if len(known) < len(durations):
         raise UserError("charades-localize needs each video's duration: give a dataset folder.")
     classes = sorted(set(labels["label"][~labels["ignore"]]))
-    truth = frame_values(labels.assign(score=1.0), known, classes) > 0
-    scores = frame_values(detections, known, classes)
+    truth = frame_values(labels.assign(score=1.0), known, classes, labelled) > 0
+    scores = frame_values(detections, known, classes, labelled)
     rankings = {}
     for index, label in enumerate(classes):
         on = truth[..., index]

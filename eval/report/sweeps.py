@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from agt.eval.metrics.comparison import Results, compare, mean_of
-from agt.eval.metrics.scoring import interval
+from agt.eval.metrics.bootstrap import interval, too_few
+from agt.eval.metrics.comparison import Results, compare, mean_of, units_of
 from agt.pipeline.errors import UserError
 
 Member = tuple[dict[str, Any], dict[str, Any]]  # the settings that the sweep varies, and map.json
@@ -28,8 +28,10 @@ def sweep_table(members: Sequence[Member]) -> pd.DataFrame:
         row |= {"seeds": len(group), "average_mAP": averages.mean(), "spread": averages.std()}
         by_threshold = pd.DataFrame([scores["mAP"] for scores in group])
         row |= (100 * by_threshold.mean()).add_prefix("mAP_").to_dict()
-        if all("resampled" in scores for scores in group):
-            row["low"], row["high"] = interval(100 * mean_of(group, "resampled"))
+        if all("resampled" in scores for scores in group) and not too_few(units_of(group[0])):
+            low, high = interval(mean_of(group, "resampled"), units_of(group[0])["count"])
+            row["low"], row["high"] = 100 * low, 100 * high
+        if any("resampled" in scores or "no_interval" in scores for scores in group):
             row["against_first"] = _verdict(first, group)
         rows.append(row)
     return pd.DataFrame(rows).round(2)
@@ -37,9 +39,12 @@ def sweep_table(members: Sequence[Member]) -> pd.DataFrame:
 
 def _verdict(first: Results, other: Results) -> str:
     try:
-        low, high = compare(first, other)["interval"]
+        found = compare(first, other)
     except UserError:
         return "not comparable"
+    if found["interval"] is None:
+        return f"unknown: {found['no_interval']}"
+    low, high = found["interval"]
     return "better" if low > 0 else "worse" if high < 0 else "not different"
 
 

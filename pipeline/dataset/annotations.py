@@ -43,7 +43,7 @@ def read_labels(folder: Path, settings: Settings, problems: Problems) -> LabelSe
     paths = [
         path for path in label_files(folder / "annotations", "*") if path.suffix.lower() in ENDINGS
     ]
-    if settings.preset:
+    if settings.preset in BENCHMARK_READERS:
         with problems.at(folder):
             found = BENCHMARK_READERS[settings.preset](folder, problems)
         documents = list(label_files(folder, "*thumos*.json"))

@@ -48,8 +48,17 @@ def merged(*layers: Mapping[str, Any]) -> Values:
 
 
 def validated(*layers: Mapping[str, Any]) -> Settings:
+    """The layers, over the defaults of the preset that they name."""
+    chosen = merged(*layers)
+    preset = PRESETS.get(str(chosen.get("preset")))
+    defaults = preset.defaults(chosen.get("recipe", "default")) if preset else {}
+    # A layer that gives a rate also undoes an earlier layer's step, which would win over it.
+    undoing = (
+        {"features.frame_step": None} | layer if "features.fps" in layer else layer
+        for layer in map(flattened, layers)
+    )
     try:
-        return Settings.model_validate(merged(*layers))
+        return Settings.model_validate(merged(defaults, *undoing))
     except ValidationError as failure:
         raise UserError("\n".join(dict.fromkeys(map(_explained, failure.errors())))) from None
 
@@ -113,16 +122,7 @@ class Config:
                         f"one of {', '.join(members)}."
                     )
                 layers.append(members[member])
-        layers.append(dict(self.overrides))
-        chosen = merged(*layers)
-        preset = PRESETS.get(str(chosen.get("preset")))
-        defaults = preset.defaults(chosen.get("recipe", "default")) if preset else {}
-        # A layer that gives a rate also undoes an earlier layer's step, which would win over it.
-        undoing = (
-            {"features.frame_step": None} | layer if "features.fps" in layer else layer
-            for layer in map(flattened, layers)
-        )
-        return validated(defaults, *undoing)
+        return validated(*layers, self.overrides)
 
     def members(self, experiment: str) -> dict[str, Values]:
         """Every combination of a sweep's values, by the name of its folder."""

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 PAPER_FEATURES = {"backbone": "inception_i3d", "flow": "tvl1", "frame_step": 4, "fit": "crop"}
-LOW_THRESHOLDS = {"tiou": [0.1, 0.2, 0.3, 0.4, 0.5], "average": [0.1, 0.5]}
 
 # The paper's four ablations, which any dataset can run.
 ABLATIONS: dict[str, dict[str, Any]] = {
@@ -30,6 +29,7 @@ class Benchmark:
 
 WIDE = {"width": 512, "heads": 8}
 
+# No preset names score.average, which would outlast the thresholds that a user names over it.
 PRESETS = {
     "thumos14": Benchmark(
         "annotations/   the per-class text files (*_val.txt and *_test.txt), at any depth",
@@ -38,7 +38,7 @@ PRESETS = {
     "multithumos": Benchmark(
         "annotations/   the per-class text files, or multithumos.json",
         {"queries": 1200},
-        {"score": {"tiou": [n / 10 for n in range(1, 10)], "average": [0.1, 0.9]}},
+        {"score": {"tiou": [n / 10 for n in range(1, 10)]}},
     ),
     "charades": Benchmark(
         "annotations/   Charades_v1_train.csv and Charades_v1_test.csv",
@@ -48,6 +48,11 @@ PRESETS = {
     "epic100": Benchmark(
         "annotations/   EPIC_100_train.csv, EPIC_100_validation.csv and EPIC_100_video_info.csv",
         WIDE | {"nodes": 1024, "queries": 1200, "dropout": 0},
-        {"score": {"protocol": "epic100"} | LOW_THRESHOLDS},
+        {"score": {"protocol": "epic100", "tiou": [0.1, 0.2, 0.3, 0.4, 0.5]}},
+    ),
+    "activitynet": Benchmark(
+        "annotations/   activity_net.v1-3.min.json, or another file in its format",
+        {},
+        {"score": {"tiou": [n / 100 for n in range(50, 100, 5)]}},
     ),
 }

@@ -14,7 +14,7 @@ from agt.pipeline.settings.labels import Labels
 from agt.pipeline.settings.score import Score
 from agt.pipeline.settings.section import OneOrMore, Section, Share
 
-Preset = Literal["thumos14", "multithumos", "charades", "epic100"]
+Preset = Literal["thumos14", "multithumos", "charades", "epic100", "activitynet"]
 
 
 class Split(Section):

@@ -1,10 +1,11 @@
 """The settings for scoring."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     Field,
     NonNegativeInt,
+    model_validator,
 )
 
 from agt.pipeline.settings.section import InOrder, OneOrMore, Section, Threshold
@@ -25,3 +26,10 @@ class Score(Section):
     )
     average: tuple[Threshold, Threshold] = (0.3, 0.7)
     bootstrap: NonNegativeInt = 1000
+
+    @model_validator(mode="after")
+    def _average_the_named_thresholds(self) -> Self:
+        """The default range belongs to the default thresholds."""
+        if "tiou" in self.model_fields_set and "average" not in self.model_fields_set:
+            object.__setattr__(self, "average", (self.tiou[0], self.tiou[-1]))  # it is frozen
+        return self

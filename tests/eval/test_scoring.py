@@ -9,15 +9,14 @@ from making import found_table, label_table
 
 import agt
 from agt.eval.exports.predictions import write_submission
-from agt.eval.metrics.comparison import compare
 from agt.eval.metrics.precision import mean_average_precision
 from agt.eval.metrics.protocols import rank_frames, rank_segments
-from agt.eval.metrics.scoring import score_detections
+from agt.eval.metrics.scoring import averaged_thresholds, score_detections
 from agt.eval.metrics.threshold import best_threshold
 from agt.eval.report.diagnosis import classify_detections, error_table, miss_kinds
-from agt.eval.report.sweeps import sweep_table
 from agt.pipeline.dataset.readers.detections import read_detections
 from agt.pipeline.detections import write_csv
+from agt.pipeline.settings.config import Config, validated
 from agt.pipeline.settings.score import Score
 
 VIDEOS = {"u": 25.0, "v": 12.5, "w": 20.0}
@@ -128,32 +127,28 @@ def test_average_recall_ignores_classes_and_counts_by_video():
     assert (recall["1"], recall["10"]) == pytest.approx((1.6 / 4, 2.6 / 4))
 
 
-def test_the_bootstrap_tells_real_differences_from_chance():
-    videos = {f"v{n}": 9.0 for n in range(30)}
-    labels = label_table([(video, 0, 4, "a") for video in videos])
+@pytest.mark.parametrize(
+    ("config", "given", "averaged"),
+    [("", {}, [0.3, 0.4, 0.5, 0.6, 0.7]),
+     ("", {"score.tiou": [0.5, 0.7, 0.95]}, [0.5, 0.7, 0.95]),
+     ("score: {tiou: [0.1, 0.5]}", {}, [0.1, 0.5]),
+     ("preset: epic100", {}, [0.1, 0.2, 0.3, 0.4, 0.5]),
+     ("preset: epic100", {"score.tiou": [0.5, 0.75]}, [0.5, 0.75]),
+     ("score: {average: [0.5, 0.7]}", {"score.tiou": [0.5, 0.7, 0.95]}, [0.5, 0.7]),
+     ("preset: activitynet", {}, [0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95])],
+)  # fmt: skip
+def test_the_thresholds_that_are_named_are_averaged(tmp_path, config, given, averaged):
+    (tmp_path / "config.yaml").write_text(config)
+    settings = Config(tmp_path, given).settings()
+    assert averaged_thresholds(settings.score) == averaged
+    assert validated(settings.plain()) == settings
 
-    def finding(numbers):
-        found = found_table([(f"v{n}", 0, 4, "a", 0.5) for n in numbers])
-        return score_detections(found, labels, videos, Score())
 
-    base, other, better = finding(range(15)), finding(range(14, 30)), finding(range(22))
-    assert base["interval"]["average"] == pytest.approx([1 / 3, 2 / 3], abs=0.04)  # binomial
-    assert not compare([base], [other])["differ"]
-    assert compare([base], [better])["differ"]
-    unlike = sweep_table([({"x": 1}, base), ({"x": 2}, better | {"test_set": "another"})])
-    assert list(unlike["against_first"]) == ["not different", "not comparable"]
-    members = [({"x": 1, "train.seed": 0}, base), ({"x": 1, "train.seed": 1}, base)]
-    table = sweep_table(
-        [
-            *members,
-            ({"x": 2, "train.seed": 0}, better),
-            ({"x": 2, "train.seed": 1}, finding(range(28))),
-        ]
-    )
-    assert table[["x", "seeds", "average_mAP", "spread", "against_first"]].to_numpy().tolist() == [
-        ["1", 2, 50.0, 0.0, "not different"],
-        ["2", 2, 83.33, 14.14, "better"],
-    ]
+def test_a_preset_applies_to_a_bare_file(tmp_path):
+    (tmp_path / "labels.csv").write_text("video,start,end,label\nu,0,100,a\n")
+    given = tmp_path / "labels.csv", found_table([("u", 0, 72, "a", 1)])
+    assert agt.score(*given, settings={"preset": "activitynet"}).attrs["average_mAP"] == 0.5
+    assert agt.score(*given, tiou=[0.5, 0.7, 0.8, 0.95]).attrs["average_mAP"] == 0.5
 
 
 def test_each_kind_of_error_is_named_and_priced():
@@ -176,7 +171,7 @@ def test_each_kind_of_error_is_named_and_priced():
     assert list(missed) == ["hit", "wrong label", "wrong times", "score too low", "not noticed"]
     gains = {row["kind"]: row["gain"] for row in error_table(ranked, actions, missed)}
     assert gains["background"] == pytest.approx((1 + 2 / 4) / 5 - (1 / 2 + 2 / 5) / 5)
-    assert best_threshold(found[found["label"] == "a"], actions[:1]) == pytest.approx(0.875)
+    assert best_threshold(found[found["label"] == "a"], actions[:1]) == pytest.approx(0.8)
 
 
 @pytest.mark.parametrize("annotations", ["annotations", "thumos14.json", "."])
