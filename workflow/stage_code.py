@@ -6,7 +6,7 @@ DETECTION = ("train/detect.py", "train/soft_nms.py", "eval/metrics/threshold.py"
 IMPORT = ("extract/arrays.py",)
 REPORT = ("eval/report/page.py", "eval/report/diagnosis.py", "eval/report/templates/*")
 TABLE = ("eval/report/sweeps.py", "eval/metrics/comparison.py")
-SUBMISSION = ("eval/exports/predictions.py",)
+SUBMISSION = ("eval/exports/submissions.py",)
 RESULTS = ("eval/metrics/protocols.py", "workflow/stages/results.py")
 
 

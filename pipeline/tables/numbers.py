@@ -22,24 +22,28 @@ def read_numbers(
 ) -> dict[str, np.ndarray]:
     """The named columns, in seconds where they are times. Empty and bad cells are NaN.
 
-    `unit` is that of plain numbers under a heading that names none.
+    `unit` is that of plain numbers under a heading that names none. If it is "frames", frame
+    numbers are returned as they are.
     """
     names = [name for name in names if name in table.columns]
     scales = {"fps": 1.0}
     for name in set(names) - {"fps"}:
+        if (table.units[name] or unit) == unit == "frames":
+            scales[name] = 1.0
+            continue
         if table.units[name] not in SECONDS:
             raise UserError(f"its {name} column is in {table.units[name]}. Convert it to seconds")
         scales[name] = SECONDS[table.units[name] or unit]
     with suppress(ValueError):  # the usual file, at NumPy's speed
         plain = {name: np.array(table.columns[name], float) * scales[name] for name in names}
-        if table.delimiter != ";" and all(np.isfinite(one).all() for one in plain.values()):
+        if table.page.delimiter != ";" and all(np.isfinite(one).all() for one in plain.values()):
             return plain
     cells = {
         name: [SPACING.sub("", normalize("NFKC", cell)) for cell in table.columns[name]]
         for name in names
     }
     marks = {_decimal_mark(cell) for column in cells.values() for cell in column} - {None}
-    if not marks and table.delimiter == ";":  # the list separator of decimal-comma countries
+    if not marks and table.page.delimiter == ";":  # the list separator of decimal-comma countries
         marks = {mark for mark in ".," if any(mark in "".join(one) for one in cells.values())}
     numbers = {name: np.full(len(table.rows), np.nan) for name in names}
     for name in names:

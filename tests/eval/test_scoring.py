@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from making import found_table, label_table
 
 import agt
-from agt.eval.exports.predictions import write_submission
+from agt.eval.exports.submissions import write_submission
 from agt.eval.metrics.precision import mean_average_precision
 from agt.eval.metrics.protocols import rank_frames, rank_segments
 from agt.eval.metrics.scoring import averaged_thresholds, score_detections

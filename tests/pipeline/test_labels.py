@@ -1,15 +1,13 @@
 import datetime
 import json
-from pathlib import Path
 
+import label_reading
+import pandas as pd
 import pytest
-from making import found_table
+from label_reading import put
 from openpyxl import Workbook
 
-from agt.eval.exports.predictions import write_predictions
 from agt.pipeline.dataset.annotations import read_label_file
-from agt.pipeline.dataset.readers.detections import read_detections
-from agt.pipeline.dataset.readers.observations import on_own_clocks
 from agt.pipeline.problems import Problems
 from agt.pipeline.settings.labels import Labels
 
@@ -80,28 +78,6 @@ def test_what_is_ambiguous_or_wrong_is_named(tmp_path, text, message):
     assert message in read(tmp_path / "a.csv")[1]
 
 
-def test_boris_clock_is_shared_out_among_its_videos(shared):
-    problems = Problems()
-    labels = read_label_file(
-        shared / "tool-exports/boris_aggregated.tsv", Labels(), problems
-    ).labels
-    lengths = {"video_test_25fps_180s.mp4": 179.96, "video_test_25fps_360s.mp4": 359.96}
-    moved = on_own_clocks(labels, lengths.get, problems)
-    states = [label[:3] for label in moved if label.end > label.start]
-    assert (len(states), len(moved), problems.errors) == (10, 18, [])
-    assert states[0] == ("video_test_25fps_180s.mp4", 1.8, 8.125)
-    assert states[3] == ("video_test_25fps_360s.mp4", 47.805, 73.53)
-    on_own_clocks(labels[6:], lengths.get, problems)
-    assert "cannot be shared out" in problems.errors[0]
-
-
-def test_elan_needs_its_tiers_named(shared):
-    path = shared / "tool-exports/elan.eaf"
-    assert "ID_1_Gesture_R1" in read(path)[1]
-    rows, errors = read(path, tiers="ID_1_Gesture_R1")
-    assert (len(rows), rows[0][1:], errors) == (3, (7.169, 8.225, "Head_butt"), "")
-
-
 def test_via_project_and_csv(tmp_path):
     attributes = {"1": {"aname": "Activity", "options": {"0": "run"}}}
     project = {
@@ -122,23 +98,63 @@ def test_via_project_and_csv(tmp_path):
     assert read(tmp_path / "p.json") == read(tmp_path / "p.csv") == ([("v.mp4", 1.5, 3, "run")], "")
 
 
-def test_predictions_read_back_and_stay_text(tmp_path):
-    rows = [
-        ("=v", 1.0, 4.0, "=1+1", 0.9),
-        ("=v", 2.0, 3661.5, "<b>&", 0.8),
-        ("=v", 3.0, 5.0, "=1+1", 0.7),
-    ]
-    for ending in ("csv", "json", "eaf", "srt", "vtt"):
-        write_predictions(found_table(rows), {"=v": Path("a b.mp4")}, tmp_path / f"d.{ending}")
-    assert "'=v,1.0,4.0,'=1+1,0.9\n" in (tmp_path / "d.csv").read_text()
-    for name in ("d.csv", "d.json"):
-        assert list(read_detections(tmp_path / name).itertuples(index=False)) == rows
-    events, _ = read(tmp_path / "d.eaf", tiers=["=1+1", "=1+1 (2)", "<b>&"])
-    assert [event[1:] for event in events] == [row[1:4] for row in rows]
-    assert events[0][0].endswith("/a b.mp4")
-    assert (tmp_path / "d.srt").read_text().startswith("1\n00:00:01,000 --> 00:00:02,000\n=1+1\n\n")
-    assert (
-        (tmp_path / "d.vtt")
-        .read_text()
-        .endswith("00:00:05.000 --> 01:01:01.500\n&lt;b&gt;&amp;\n\n")
-    )
+def test_every_sheet_is_read_and_may_name_its_video(tmp_path):
+    book = Workbook()
+    for name in "ab":
+        sheet = book.create_sheet(name)
+        sheet.append(["Start", "End", "Label"])
+        sheet.append([1, 2, "run"])
+    book.save(tmp_path / "annotations.xlsx")
+    assert label_reading.rows(tmp_path) == [("a", 1, 2, "run"), ("b", 1, 2, "run")]
+
+
+def test_a_name_alone_is_a_video_in_which_nothing_happens(tmp_path):
+    text = "video,start,end,label\npen 1,1,2,run\npen 1,1,2,run\npen 2,,,\nChecked by Ann,,,\n"
+    put(tmp_path, "annotations.csv", text)
+    result = label_reading.read(tmp_path)
+    assert (result.rows, result.asked) == ([("pen 1", 1, 2, "run")], {"pen 1", "pen 2"})
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "annotations/a.mat",
+        "annotations.ods",
+        "annotations/videos/b.xml",
+        "annotations/c.json",
+        "annotations/d",
+    ],
+)
+def test_no_file_is_passed_over_in_silence(tmp_path, name):
+    put(tmp_path, "annotations.csv", CLEAN)
+    for side in ("README.txt", ".hidden/x.csv", "a.pfsx", "a.eaf.001", "mapping.txt", "~$a.xlsx"):
+        put(tmp_path, f"annotations/{side}", "0 run")
+    assert label_reading.rows(tmp_path) == ROWS
+    put(tmp_path, name, "[1]" if name.endswith("json") else "<a/>")
+    errors = label_reading.read(tmp_path).errors
+    assert errors.startswith(f"{tmp_path / name}: ") and "a BORIS project" in errors
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "boris-current-several-videos",
+        "boris-project",
+        "boris-tabular-events",
+        "boris-time-offset",
+        "boris-two-cameras",
+        "cvat-xml",
+        "elan-tab-export",
+        "label-studio-timeline",
+        "per-frame-table",
+        "several-raters",
+        "solomon-time-grid",
+    ],
+)
+def test_labs_files(shared, name):
+    folder = shared / "lab-files" / name
+    videos = {path.stem: {"file": path} for path in folder.glob("videos/*")}
+    settings = {"elan-tab-export": {"tiers": "Movement"}, "several-raters": {"rater": "rater1"}}
+    result = label_reading.read(folder, videos, **settings.get(name, {}))
+    expected = sorted(pd.read_csv(folder / "expected.csv").itertuples(index=False, name=None))
+    assert (result.rows, result.gaps, result.errors) == (expected, [], "")

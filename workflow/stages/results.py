@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from agt.eval.exports.predictions import write_submission
+from agt.eval.exports.submissions import write_submission
 from agt.eval.metrics.scoring import class_averages, score_detections
 from agt.eval.report.page import write_report
 from agt.eval.report.sweeps import markdown, sweep_table

@@ -4,14 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from agt.pipeline.dataset.readers.labels import Label, LabelSet
+from agt.pipeline.dataset.readers.labels import Coding, Label, LabelSet
 from agt.pipeline.dataset.video_list import SPLIT_WORDS, Listed
 from agt.pipeline.problems import Problems
 from agt.pipeline.tables.cells import tidy
 
 
 def read_activitynet(path: Path, document: dict[str, Any], problems: Problems) -> LabelSet:
-    found = LabelSet(published=True)
+    found = LabelSet(published=True, codings=[coding := Coding(path, {}, loose=True)])
     labelled = set()
     for video, entry in document.get("database", document).items():
         where = f"{path}, {video}"
@@ -23,7 +23,7 @@ def read_activitynet(path: Path, document: dict[str, Any], problems: Problems) -
         for label, start, end in segments:
             ambiguous = label == "Ambiguous"
             found.labels.append(
-                Label(video, float(start), float(end), tidy(label), where, ambiguous)
+                Label(video, float(start), float(end), tidy(label), where, ambiguous, coding)
             )
         split = SPLIT_WORDS.get(str(entry.get("subset")).lower())
         if split is None and entry.get("subset"):
@@ -31,6 +31,7 @@ def read_activitynet(path: Path, document: dict[str, Any], problems: Problems) -
         sizes = {key: float(entry[key]) for key in ("duration", "fps") if entry.get(key)}
         found.videos.append(Listed(video, where, split, None, **sizes))
         if segments:
+            coding.videos[video] = where
             labelled.add(split)
     # THUMOS14 trains on its "validation" videos; ActivityNet tests on them, its own being secret.
     if "validation" in labelled and len(labelled) == 2:

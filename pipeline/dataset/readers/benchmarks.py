@@ -16,10 +16,13 @@ from agt.pipeline.tables.cells import read_table, read_text
 from agt.pipeline.tables.numbers import read_numbers
 
 
-def label_files(folder: Path, pattern: str) -> Iterator[Path]:
+def label_files(
+    folder: Path, pattern: str, without: tuple[str, ...] = ("videos", "features")
+) -> Iterator[Path]:
     """Matching files at any depth, without a walk through the videos and features."""
     for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = sorted(set(folders) - {"videos", "features", "__MACOSX"})
+        inner = set(folders) - set(without)
+        folders[:] = sorted(name for name in inner if not name.startswith((".", "__MACOSX")))
         visible = (name for name in sorted(names) if not name.startswith((".", "~$")))
         yield from (Path(parent, name) for name in visible if fnmatch(name, pattern))
 

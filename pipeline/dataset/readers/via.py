@@ -3,30 +3,28 @@
 import csv
 import io
 import json
-from pathlib import Path
 from typing import Any
 
-from agt.pipeline.dataset.readers.labels import Label, LabelSet
-from agt.pipeline.errors import UserError
-from agt.pipeline.settings.labels import Labels
+from agt.pipeline.dataset.readers.labels import Coding, Label, LabelFile, LabelSet
+from agt.pipeline.dataset.readers.tiers import chosen_tiers
 from agt.pipeline.tables.cells import read_text, tidy
 
 CSV_HEADER = "# CSV_HEADER ="
 CSV_ATTRIBUTES = "# ATTRIBUTE ="
 
 
-def read_via_project(path: Path, project: dict[str, Any], settings: Labels) -> LabelSet:
+def read_via_project(file: LabelFile, project: dict[str, Any]) -> LabelSet:
     segments = []
     for key, entry in project["metadata"].items():
-        file = project["file"][str(project["view"][str(entry["vid"])]["fid_list"][0])]
+        video = project["file"][str(project["view"][str(entry["vid"])]["fid_list"][0])]["fname"]
         if entry["z"] and not entry["xy"]:
-            segments.append((file["fname"], entry["z"], entry["av"], f"{path}, entry {key}"))
-    return _labelled(segments, project["attribute"], settings)
+            segments.append((video, entry["z"], entry["av"], f"{file.path}, entry {key}"))
+    return _labelled(file, segments, project["attribute"])
 
 
-def read_via_csv(path: Path, settings: Labels) -> LabelSet:
+def read_via_csv(file: LabelFile) -> LabelSet:
     header, attributes, segments = [], {}, []
-    for number, line in enumerate(io.StringIO(read_text(path), newline=None), 1):
+    for number, line in enumerate(io.StringIO(read_text(file.path), newline=None), 1):
         if line.startswith(CSV_HEADER):
             header = line.removeprefix(CSV_HEADER).strip().split(",")
         elif line.startswith(CSV_ATTRIBUTES):
@@ -39,24 +37,23 @@ def read_via_csv(path: Path, settings: Labels) -> LabelSet:
                 times = [row["temporal_segment_start"], row["temporal_segment_end"]]
             if times and row.get("spatial_coordinates", "[]") == "[]":
                 video, values = json.loads(row["file_list"])[0], json.loads(row["metadata"])
-                segments.append((video, times, values, f"{path}, row {number}"))
-    return _labelled(segments, attributes, settings)
+                segments.append((video, times, values, f"{file.path}, row {number}"))
+    return _labelled(file, segments, attributes)
 
 
-def _labelled(segments: list[tuple], attributes: dict[str, Any], settings: Labels) -> LabelSet:
+def _labelled(file: LabelFile, segments: list[tuple], attributes: dict[str, Any]) -> LabelSet:
     """The label is an attribute's value. Of several attributes, `tiers` says which."""
     used = {key for segment in segments for key in segment[2]}
     names = {key: attributes.get(key, {}).get("aname", key) for key in used}
-    wanted = settings.tiers or (tuple(names.values()) if len(names) == 1 else ())
-    if names and not set(wanted) & set(names.values()):
-        raise UserError(
-            "name the attribute that holds your labels in config.yaml, as "
-            f"`labels: {{tiers: [NAME]}}`. It has: {', '.join(sorted(names.values()))}"
-        )
-    found = LabelSet()
+    filled = sorted(set(names.values()))
+    wanted = chosen_tiers(file, filled, filled, "attributes")
+    coding = Coding(file.path, {}, loose=True)
+    found = LabelSet(codings=[coding])
     for video, times, values, where in segments:
+        coding.videos.setdefault(video, where)
         for key, value in values.items():
             if names[key] in wanted:
                 label = tidy(str(attributes.get(key, {}).get("options", {}).get(value, value)))
-                found.labels.append(Label(video, float(times[0]), float(times[-1]), label, where))
+                start, end = float(times[0]), float(times[-1])
+                found.labels.append(Label(video, start, end, label, where, False, coding))
     return found

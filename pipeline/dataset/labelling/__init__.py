@@ -1,0 +1,1 @@
+"""From labels as files hold them to one set for each video, in seconds."""

@@ -1,0 +1,1 @@
+"""BORIS: its project file, and its exports of events."""

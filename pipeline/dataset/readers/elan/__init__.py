@@ -1,0 +1,1 @@
+"""ELAN: its .eaf file, and its exports as delimited text."""
