@@ -1,7 +1,6 @@
 """The table of detections, `video,start,end,label,score`, and its CSV file."""
 
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -52,19 +51,11 @@ def unprotected(cell: str) -> str:
     return re.sub(r"^'(?='*[=+\-@])", "", cell)
 
 
-def write_events(table: pd.DataFrame, videos: Iterable[str], path: Path) -> None:
-    """A video with no events gets a row with only its name, to show that it was done."""
-    present = set(table["video"].unique())
-    if quiet := [video for video in videos if video not in present]:
-        table = pd.concat([table, pd.DataFrame({"video": quiet})], ignore_index=True)
-    write_csv(table, path)
-
-
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write any table for a spreadsheet."""
     text = table.select_dtypes(exclude="number")
     safe = {
-        name: column.map({cell: protected(str(cell)) for cell in column.dropna().unique()})
+        name: column.map({cell: protected(str(cell)) for cell in column.unique()})
         for name, column in text.items()
     }
     with atomic_write(path) as partial:

@@ -11,7 +11,7 @@ from agt.eval.exports.elan import write_elan
 from agt.eval.exports.movie import Frames, is_drawn, write_movie
 from agt.eval.exports.submissions import write_activitynet
 from agt.eval.exports.subtitles import subtitles
-from agt.pipeline.detections import write_events
+from agt.pipeline.detections import write_csv
 from agt.pipeline.errors import UserError
 from agt.pipeline.files import write_text
 
@@ -41,7 +41,7 @@ def write_predictions(
     """`classes` are all of the model's, found or not. `frames` gives a video's, for an .mp4."""
     files, ending = prediction_files(path, list(videos)), path.suffix.lower()
     if ending == ".csv":
-        return write_events(table, videos, path)
+        return write_csv(table, path)
     if ending == ".json":
         return write_activitynet(table, list(videos), path)
     names = list(dict.fromkeys([*classes, *sorted(table["label"].unique())]))

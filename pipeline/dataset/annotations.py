@@ -39,10 +39,12 @@ NAME_ENDING = re.compile(r"(?i)[-_. ](labels?|annotations?)$")
 
 def named_file(folder: Path, stem: str) -> Path | None:
     """`stem` with any table's ending, in any letter case."""
-    paths = [path for path in _named(folder, stem) if path.suffix.lower() in TABLE_ENDINGS]
+    paths = [
+        path for path in _named(folder, stem) if path.name[len(stem) :].lower() in TABLE_ENDINGS
+    ]
     if len(paths) > 1:
         raise UserError(f"{listing(paths)}: keep only one of them in the folder.")
-    return next((path for path in paths if path.stem.lower() == stem), None)
+    return paths[0] if paths else None
 
 
 def _named(folder: Path, stem: str) -> list[Path]:
@@ -79,7 +81,10 @@ def read_label_files(
     paths = [path for path in paths if path not in media and not SIDE_FILES.fullmatch(path.name)]
     found = LabelSet()
     for path in paths:
-        found.extend(read_label_file(path, settings, problems, dataset))
+        before = len(problems.errors)
+        found.extend(own := read_label_file(path, settings, problems, dataset))
+        if not own.names() and len(problems.errors) == before:
+            problems.notes.append(f"{path} holds no labels")
     return found if paths else None
 
 

@@ -48,6 +48,11 @@ def tidy(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", text.replace("\xa0", " "))
 
 
+def folded(text: str) -> str:
+    """The same for names that differ only as a slip of typing would make them."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".").split())
+
+
 def read_table(
     path: Path, names: Mapping[str, str], enough: Callable[[set[str]], bool], needed: str
 ) -> Table:
@@ -107,11 +112,14 @@ def _below_header(page: Page, index: int, places: Places) -> Table:
             if number > TABLE_ROWS:
                 raise UserError(f"it has more rows than the limit of {TABLE_ROWS:,}")
     wanted = [found[0] for found in places.values()]
-    if kept and kept[-1][0].strip(" :").lower() in TOTALS and not all(kept[-1][p] for p in wanted):
+    counted = any(places.get(name) == [0] for name in ("time", "frame"))
+    total = kept and kept[-1][0].strip(" :").lower() in TOTALS
+    if total and (counted or not all(kept[-1][place] for place in wanted)):
         del kept[-1], numbers[-1]
+    titles = heading
     below = [parse_heading(cell) for cell in kept[0]] if kept else []
     if below and not any(below[place][0] for place in wanted):
-        heading = [f"{name} {unit}" for name, unit in zip(heading, kept.pop(0), strict=False)]
+        titles = [f"{name} {unit}" for name, unit in zip(heading, kept.pop(0), strict=False)]
         del numbers[0]  # it was a row of units
     columns = {}
     for column, (place, *others) in places.items():
@@ -122,5 +130,5 @@ def _below_header(page: Page, index: int, places: Places) -> Table:
         if delimiter and "\n" in "".join(cells):
             row_number = next(n for n, cell in zip(numbers, cells, strict=True) if "\n" in cell)
             raise UserError(f"row {row_number} runs over several lines; is a quote left open?")
-    units = {column: parse_heading(heading[found[0]])[1] for column, found in places.items()}
+    units = {column: parse_heading(titles[found[0]])[1] for column, found in places.items()}
     return Table(page, columns, units, numbers, heading, page.head[:index])

@@ -18,12 +18,17 @@ OTHER = {".": ",", ",": "."}
 
 
 def read_numbers(
-    table: Table, names: list[str], problems: Problems, unit: str | None = None
+    table: Table,
+    names: list[str],
+    problems: Problems,
+    unit: str | None = None,
+    *,
+    ungrouped: bool = False,
 ) -> dict[str, np.ndarray]:
     """The named columns, in seconds where they are times. Empty and bad cells are NaN.
 
     `unit` is that of plain numbers under a heading that names none. If it is "frames", frame
-    numbers are returned as they are.
+    numbers are returned as they are. `ungrouped` says that the table's maker marks no thousands.
     """
     names = [name for name in names if name in table.columns]
     scales = {"fps": 1.0}
@@ -43,7 +48,8 @@ def read_numbers(
         for name in names
     }
     marks = {_decimal_mark(cell) for column in cells.values() for cell in column} - {None}
-    if not marks and table.page.delimiter == ";":  # the list separator of decimal-comma countries
+    # The semicolon is the list separator of decimal-comma countries.
+    if not marks and (ungrouped or table.page.delimiter == ";"):
         marks = {mark for mark in ".," if any(mark in "".join(one) for one in cells.values())}
     numbers = {name: np.full(len(table.rows), np.nan) for name in names}
     for name in names:

@@ -125,13 +125,12 @@ def test_predictions_as_a_table_are_not_labels_in_silence(tmp_path):
     assert "model's draft" in read(tmp_path).errors
     path.write_text(path.read_text() + "b,8,9,run,\n")
     result = read(tmp_path)
-    assert (result.rows, result.asked) == ([*EVENTS, ("b", 8, 9, "run")], {"a", "b", "c"})
+    assert (result.rows, result.asked) == ([*EVENTS, ("b", 8, 9, "run")], {"a", "b"})
 
 
-@pytest.mark.parametrize("ending", ["csv", "json"])
 @pytest.mark.parametrize("names", ["abc", "c"])
-def test_a_video_with_no_events_is_listed(tmp_path, ending, names):
-    table = read_detections(draft(tmp_path, ending, names))
+def test_a_video_with_no_events_is_listed(tmp_path, names):
+    table = read_detections(draft(tmp_path, "json", names))
     assert list(table.itertuples(index=False)) == [row for row in FOUND if row[0] in names]
     assert table.attrs["videos"] == tuple(names)
 

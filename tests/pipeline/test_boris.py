@@ -35,6 +35,23 @@ def test_each_video_gets_its_own_clock(tmp_path, name):
     assert (result.asked, result.gaps, result.errors) == ({"a", "quiet; b", "c", "d"}, [], "")
 
 
+@pytest.mark.parametrize("name", ["annotations.csv", "annotations/o.csv"])
+def test_an_export_after_a_spreadsheet_has_been_at_it(tmp_path, name):
+    """Its first column is gone, and its times have commas while the offset, being text, has not."""
+    lines = [line.split(",")[1:] for line in IN_TURN[name].splitlines()]
+    times = {"3.5": "3,500", "10.5": "10,500", "20.5": "20,500", "22.5": "22,500"}
+    put(tmp_path, name, "\n".join("\t".join(times.get(c, c) for c in line) for line in lines))
+    assert rows(tmp_path) == [("a", 1, 8, "run"), ("c", 5, 6, "sit"), ("d", 0, 1, "sit")]
+
+
+def test_an_observation_for_each_subject_is_not_two_raters(tmp_path):
+    focal = {who: observation([{"a.mp4": 12}], [(1, "run", who), (3, "run", who)]) for who in "xy"}
+    put(tmp_path, "annotations.boris", project(**focal))
+    errors = read(tmp_path).errors
+    assert "several subjects (x, y)" in errors and "more than once" not in errors
+    assert (len(rows(tmp_path, subject="x")), len(rows(tmp_path, subject="all"))) == (1, 2)
+
+
 def test_an_old_export_needs_all_its_videos(shared, tmp_path):
     lines = (shared / "tool-exports/boris_aggregated.tsv").read_text().splitlines(keepends=True)
     first, second = "video_test_25fps_180s", "video_test_25fps_360s"

@@ -41,6 +41,15 @@ def test_what_an_export_leaves_open_is_named(tmp_path, text, message):
     assert message in read(tmp_path).errors
 
 
+@pytest.mark.parametrize(
+    ("header", "known"), [("video,start,end,label", True), ("wo,von,bis,was", False)]
+)
+def test_a_spreadsheet_is_not_taken_for_an_export(tmp_path, header, known):
+    put(tmp_path, "annotations/x.csv", f"Saved,2024,,\n{header}\n" + "a,0.4,2.0,run\n" * 6)
+    result = read(tmp_path)
+    assert (result.rows, "no header row" in result.errors) == (EVENTS[:known], not known)
+
+
 def eaf(tiers, media='MEDIA_URL="file:///C:/a.mp4"'):
     slots = "".join(f'<TIME_SLOT TIME_SLOT_ID="t{n}" TIME_VALUE="{n}000"/>' for n in range(9))
     body = "".join(

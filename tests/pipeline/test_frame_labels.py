@@ -24,6 +24,7 @@ def lines(heading, form):
 
 TABLES = {
     "a_labels.csv": lines(",background,run,sit down\n", "{n},{b},{r},{s}"),
+    "units/a.csv": lines(",run,sit down\n-,-,-\n", "{n},{r},{s}") + "Total,30,5\n",
     "from one/a.csv": lines("Frame,run,sit down,notes\n", "{m},{r}.0,{s},fine"),
     "no counter/a.tsv": lines("run\tsit down\n", "{R}\t{S}"),
     "ticks/a.csv": lines("My study\n\nframe_idx;run;sit down\n", "{n};{x};{y}"),
@@ -98,6 +99,16 @@ def test_frames_of_a_varying_rate_keep_their_own_times(tmp_path, ending):
     (tmp_path / "annotations/a.txt").unlink()
     put(tmp_path, "annotations.json", [task("a.mp4", [(1, [(6, 15, "run")])])])
     assert "frame rate of a varies" in read(tmp_path, videos).errors
+
+
+def test_a_stated_rate_that_is_not_the_videos_own(tmp_path):
+    file = write_video(tmp_path / "a.mp4", [np.zeros((16, 16, 3), np.uint8)] * 40, fps=20)
+    videos = {"a": {"file": file, "fps": 10}}
+    for count in (10, 20):  # a row for each stated frame, and for each real one
+        put(tmp_path, "annotations/a.txt", "run\n" * count + "none\n" * count)
+        assert rows(tmp_path, videos) == [("a", 0, 1, "run")]
+    put(tmp_path, "annotations/a.txt", "start,end,label\n0,9,run\n")
+    assert "20 a second but is said to have 10" in read(tmp_path, videos, unit="frames").errors
 
 
 def test_a_spreadsheet_in_frames_is_read_once_its_counting_is_stated(tmp_path):

@@ -1,11 +1,11 @@
 """One set of labels for each video: finding those that were labelled twice, and choosing.
 
-Two codings of a video add up where they plainly share out the work, by class or by stretch of
-time. Otherwise each event would be there twice, and a perfect detector would score 50.
+Two codings of a video add up where they plainly share out the work, by class, subject or
+stretch of time. Otherwise each event would be there twice, and a perfect detector would score 50.
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import combinations, permutations
 
@@ -65,6 +65,9 @@ def choose_raters(
 
     def rivals(one: Pass, other: Pass) -> bool:
         mine, theirs = classes[one.author], classes[other.author]
+        who, whom = ({event.subject for event in each.events} - {""} for each in (one, other))
+        if who and whom and not who & whom:
+            return False
         shared = one.coding.exclusive or other.coding.exclusive or not mine or not theirs
         return (shared or bool(mine & theirs)) and not one.apart_from(other)
 
@@ -74,7 +77,7 @@ def choose_raters(
 
     raters = sorted({coding.rater for coding in codings} - {""})
     for name in wanted:
-        if not any(is_named(coding, name) for coding in codings):
+        if not problems.errors and not any(is_named(coding, name) for coding in codings):
             known = f"There are: {listing(raters, 20)}" if raters else "No file names its rater"
             problems.error("labels.rater", f"no rater, observation or file is {name!r}. {known}")
             return passes
@@ -93,6 +96,14 @@ def choose_raters(
         elif own and not kept:
             others.append(video)
         chosen[video] = kept
+    left = Counter(
+        one.coding.rater or one.coding.name or one.coding.file.name
+        for video, own in passes.items()
+        for one in own
+        if one not in chosen[video]
+        for _ in one.events
+    )
+    problems.count("raters left out", [f"{name}, {n} labels" for name, n in left.items()])
     if doubled:
         _refuse(doubled, problems)
     problems.count("videos whose labels are joined, being of different classes or times", joined)

@@ -11,6 +11,7 @@ from agt.pipeline.dataset.readers.labels import Label
 from agt.pipeline.errors import listing
 from agt.pipeline.problems import Problems
 from agt.pipeline.settings.labels import Labels
+from agt.pipeline.tables.cells import folded
 
 COLUMNS = {"video": str, "start": float, "end": float, "label": str, "where": str, "ignore": bool}
 TWIN_OVERLAP = 0.5  # the tIoU from which two labels of one class are one event
@@ -55,7 +56,7 @@ def checked_table(
             _require_single(events.drop(repeats), problems)
     spellings = defaultdict(list)
     for first in table.drop_duplicates("label").itertuples():
-        spellings[" ".join(first.label.casefold().split())].append(first)
+        spellings[folded(first.label)].append(first)
     for first, *others in spellings.values():
         for other in others:
             problems.error(

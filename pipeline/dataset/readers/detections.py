@@ -97,10 +97,7 @@ def _read(path: Path, problems: Problems) -> pd.DataFrame:
     for name in ("video", "label"):
         plain = {cell: unprotected(cell) for cell in set(cells.columns[name])}
         columns[name] = [plain[cell] for cell in cells.columns[name]]
-    table = pd.DataFrame(columns)[list(COLUMNS)]
-    # A name alone is a video in which nothing was found.
-    alone = (table["label"] == "") & table[["start", "end", "score"]].isna().all(axis=1)
-    return _listing(table[~alone].reset_index(drop=True), columns["video"])
+    return _listing(pd.DataFrame(columns)[list(COLUMNS)], columns["video"])
 
 
 def _listing(table: pd.DataFrame, videos: Iterable[str]) -> pd.DataFrame:

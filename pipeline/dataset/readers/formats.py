@@ -91,4 +91,6 @@ def _from_table(file: LabelFile) -> LabelSet:
     for reader in (read_boris_export, read_elan_export, read_spreadsheet, read_frame_table):
         if (found := reader(file, pages)) is not None:
             return found
+    if (found := read_elan_export(file, pages, headed=False)) is not None:
+        return found
     raise UserError(f"it has no header row that is known. {first_rows(pages)}. {FORMS}")

@@ -95,7 +95,11 @@ def _events(file: LabelFile, table: Table, videos: list[str]) -> LabelSet:
             if shapes is None:
                 shapes = {_shape(one) for one, at in zip(videos, starts, strict=True) if at >= 0}
             # A name alone says that nothing happens in that video, unless it is a remark.
-            if video and (" " not in video or bare(video) != video or _shape(video) in shapes):
+            if video and (
+                re.fullmatch(r"[\w./\\-]*\w", video)
+                or bare(video) != video
+                or _shape(video) in shapes
+            ):
                 coding.videos.setdefault(video, where)
             else:
                 passed.append(where)

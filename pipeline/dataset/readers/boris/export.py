@@ -3,6 +3,7 @@
 import math
 import re
 from collections import defaultdict
+from itertools import chain
 
 import numpy as np
 
@@ -54,9 +55,11 @@ def read_boris_export(file: LabelFile, pages: list[Page]) -> LabelSet | None:
 def _is_export(found: set[str]) -> bool:
     if not {"label"} <= found or not {"source", "video"} & found:
         return False
+    signs = {"observation", "source", "lengths", "total", "offset", "kind"} & found
+    certain = len(signs) > 2 or {"observation"} < signs or {"source", "lengths"} <= signs
     if {"start", "end"} <= found:
-        return "observation" in found and bool({"lengths", "total", "offset", "kind"} & found)
-    return {"time", "kind"} <= found and bool({"observation", "total"} & found)
+        return certain
+    return {"time", "kind"} <= found and (certain or "total" in signs)
 
 
 def _observations(file: LabelFile, table: Table) -> LabelSet:
@@ -64,19 +67,28 @@ def _observations(file: LabelFile, table: Table) -> LabelSet:
     ends = ["start", "end"] if "start" in table.columns else ["time", "time"]
     before = len(file.problems.errors)
     rows = defaultdict(list)
-    # Two raters' exports may have been joined, with the same names for their observations.
-    for index, key in enumerate(zip(table.cells("observation"), table.cells("rater"), strict=True)):
+    # Exports may have been joined, with the same names for their observations, or none.
+    keys = (table.cells(name) for name in ("observation", "rater", "source", "offset"))
+    for index, key in enumerate(zip(*keys, strict=True)):
         if table.columns["label"][index] or table.columns[ends[0]][index]:
             rows[key].append(index)
     if "pictures" in (settings := " ".join(set(table.cells("setting")))) or "images" in settings:
         raise UserError("it has observations of pictures, and only those of media files are read")
-    numbers = read_numbers(table, [*dict.fromkeys(ends), "offset", "total"], file.problems)
+    numbers = {}
+    # The offset is text in BORIS's workbooks, so it may keep its point when times get a comma.
+    for names in ([*dict.fromkeys(ends)], ["offset"], ["total"]):
+        numbers |= read_numbers(table, names, file.problems, ungrouped=True)
+    if (
+        any(table.cells("offset"))
+        and np.isnan(numbers["offset"][list(chain(*rows.values()))]).any()
+    ):
+        raise UserError("some of its rows have no time offset")
     found, live = LabelSet(), []
     further: dict[str, list[str]] = defaultdict(list)
     if len(file.problems.errors) > before:
         return found
     moments = _moments(table, numbers[ends[0]], numbers[ends[1]])
-    for (name, rater), indices in rows.items():
+    for (name, rater, *_), indices in rows.items():
         first, where = indices[0], table.where(indices[0])
         facts = {column: cells[first] for column, cells in table.columns.items()}
         if "live" in facts.get("setting", "").lower() or facts.get("video") == "LIVE":

@@ -58,6 +58,8 @@ def _events(rows: list[list], kinds: dict[str, str], where: str) -> list[Label]:
         if label not in kinds:
             moment = moment._replace(fault=f"{label!r} is not in the project's ethogram")
         moments.append((moment, kinds.get(label, "POINT")))
+    if not all(math.isfinite(moment.start) for moment, _ in moments):
+        raise UserError("one of its events has no time")
     return paired(moments)
 
 
@@ -81,4 +83,6 @@ def _clock(observation: dict[str, Any]) -> ObservationClock:
         raise UserError("it names no media file")
     first, last = observation.get("observation time interval") or (0, 0)
     interval = float(first), float(last) or math.inf
-    return ObservationClock(players, float(observation.get("time offset") or 0), interval)
+    if not math.isfinite(offset := float(observation.get("time offset") or 0)):
+        raise UserError("its time offset is not a number")
+    return ObservationClock(players, offset, interval)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agt.pipeline.dataset.readers.elan.layouts import Layout, find_layout, is_remark
+from agt.pipeline.dataset.readers.elan.layouts import Layout, bare_layout, headed_layout, is_remark
 from agt.pipeline.dataset.readers.labels import SOUND_ENDINGS, Coding, Label, LabelFile, LabelSet
 from agt.pipeline.dataset.readers.tiers import chosen_tiers
 from agt.pipeline.errors import UserError
@@ -21,10 +21,10 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def read_elan_export(file: LabelFile, pages: list[Page]) -> LabelSet | None:
+def read_elan_export(file: LabelFile, pages: list[Page], headed: bool = True) -> LabelSet | None:
     found = None
     for page in pages:
-        if layout := find_layout(page, named=bool(file.video)):
+        if layout := headed_layout(page) if headed else bare_layout(page, bool(file.video)):
             found = found or LabelSet()
             found.extend(_annotations(file, page, layout))
             if page.delimiter:
@@ -36,8 +36,10 @@ def _annotations(file: LabelFile, page: Page, layout: Layout) -> LabelSet:
     rows = list(_rows(file, page, layout))
     columns = {name: [row.cells[at] for row in rows] for name, (at, _) in layout.times.items()}
     units = {name: unit for name, (_, unit) in layout.times.items()}
+    for name in (name for name, unit in units.items() if unit == "ms"):  # which are whole numbers
+        columns[name] = [re.sub(r"[.,](?=\d{3}\b)", "", cell) for cell in columns[name]]
     table = Table(page, columns, units, [row.number for row in rows])
-    times = read_numbers(table, list(columns), file.problems)
+    times = read_numbers(table, list(columns), file.problems, ungrouped=True)
     ends = times["end"] if "end" in times else times["start"] + times["duration"]
     spans = list(zip(times["start"].round(6).tolist(), ends.round(6).tolist(), strict=True))
     tiers: dict[str, list[tuple[int, str]]] = {name: [] for name in layout.columns}
@@ -95,6 +97,8 @@ def _rows(file: LabelFile, page: Page, layout: Layout) -> Iterator[Row]:
             continue
         cells += [""] * (layout.width - len(cells))
         timed = [cells[place] for place, _ in layout.times.values()]
+        if not any(map(str.isdigit, "".join(timed))) and number == layout.skipped + 1:
+            continue  # a title, or a row of units
         if cells[0].strip(" :").lower() in TOTALS or (
             sum(map(bool, cells)) == 1 and not all(timed)
         ):

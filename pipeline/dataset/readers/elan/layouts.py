@@ -21,7 +21,12 @@ from agt.pipeline.tables.pages import Page
 TIME_HEADING = re.compile(r"(?i)(.+?)[\W_]+(hh.mm.ss.ms|ss.msec|msec|pal(?:.?50.*)?|ntsc.*)")
 PARTS = {"begintime": "start", "endtime": "end", "duration": "duration"}
 # In ELAN's order: hh:mm:ss.ms, seconds, milliseconds, and a timecode in frames.
-FORMATS = (r"(\d+:)?\d+:\d+([.,]\d+)?", r"\d+([.,]\d+)?", r"\d+", r"\d+:\d+:\d+[:;]\d+")
+FORMATS = (
+    r"(\d+:)?\d+:\d+([.,]\d+)?",
+    r"\d+([.,]\d+)?([eE][-+]?\d+)?",
+    r"\d+",
+    r"\d+:\d+:\d+[:;]\d+",
+)
 UNITS = ("s", "s", "ms")
 OTHER_COLUMNS = {
     "tier": "tier tiername tierid",
@@ -49,18 +54,28 @@ def is_remark(cells: list[str]) -> bool:
     return bool(cells and re.fullmatch(r"(?i)#.*(\.eaf| -- offset: \d.*)", cells[0]))
 
 
-def find_layout(page: Page, named: bool) -> Layout | None:
-    """`named` says that the file's own name may be its video's."""
+def headed_layout(page: Page) -> Layout | None:
     for number, row in enumerate(page.head, 1):
         if layout := _from_header([tidy(cell) for cell in row]):
             layout.skipped, layout.heading = number, row
             return layout
+    return None
+
+
+def bare_layout(page: Page, named: bool) -> Layout | None:
+    """With no header. `named` says that the file's own name may be its video's."""
     head = [[tidy(cell) for cell in row] for row in page.head]
     rows = [row for row in head if sum(map(bool, row)) > 1 and not is_remark(row)]
-    layout = _from_cells(page, rows) if rows else None
-    if layout and (named or layout.file is not None or any(map(is_remark, head))):
-        return layout
-    return None
+    # Either half will do, so that a bad cell is reported as one, and not as an unknown format.
+    halves = (rows, rows[: len(rows) // 2], rows[len(rows) // 2 :])
+    layout = next(filter(None, (_from_cells(page, some) for some in halves if some)), None)
+    if not layout or not (named or layout.file is not None or any(map(is_remark, head))):
+        return None
+    # Words in place of both times are a header, of some other format.
+    times = [
+        [row[at] for at, _ in layout.times.values()] for row in rows if len(row) >= layout.width
+    ]
+    return None if any(all(cell[:1].isalpha() for cell in pair) for pair in times) else layout
 
 
 def _from_header(row: list[str]) -> Layout | None:

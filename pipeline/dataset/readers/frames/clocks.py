@@ -48,6 +48,10 @@ def frame_edges(path: Path | None) -> np.ndarray | None:
     return None
 
 
+def _mean_rate(edges: np.ndarray) -> float:
+    return float((len(edges) - 1) / (edges[-1] - edges[0]))
+
+
 def is_even(edges: np.ndarray) -> bool:
     """Whether one rate places every frame to within a frame."""
     even = np.linspace(edges[0], edges[-1], len(edges))
@@ -84,25 +88,30 @@ class FrameClock:
         return moved
 
     def _moved(self, labels: list[Label], video: Video) -> list[Label]:
+        spans = np.array([label[1:3] for label in labels], float).reshape(-1, 2)
         edges = None if self.rate else frame_edges(video.file)
-        if edges is not None:
-            own = (len(edges) - 1) / (edges[-1] - edges[0])
-            stated = measured(video).fps
-            fits = self.count is not None and abs(self.count - len(edges) + 1) <= slack(own)
-            if fits or not stated or abs(stated / own - 1) < 0.01 or not is_even(edges):
-                self._require_fit(labels, video, own, len(edges) - 1)
-                # One far point carries the rate on past the last frame.
-                numbers = np.append(np.arange(len(edges)), len(edges) - 1 + 1e9)
-                times = np.append(edges, edges[-1] + 1e9 / own)
-                spans = np.array([label[1:3] for label in labels], float).reshape(-1, 2)
-                inside = (spans >= 0) & np.isfinite(spans)
-                return _with(
-                    labels, np.where(inside, np.interp(spans, numbers, times), spans / own)
-                )
+        if edges is not None and self._counts_frames(video, edges):
+            self._require_fit(labels, video, _mean_rate(edges), len(edges) - 1)
+            beyond = (spans - spans.clip(0, len(edges) - 1)) / _mean_rate(edges)
+            return _with(labels, np.interp(spans, np.arange(len(edges)), edges) + beyond)
         rate = self.rate or known_rate(video)
         if duration := measured(video).duration:
             self._require_fit(labels, video, rate, round(duration * rate))
-        return _with(labels, np.array([label[1:3] for label in labels], float) / rate)
+        return _with(labels, spans / rate)
+
+    def _counts_frames(self, video: Video, edges: np.ndarray) -> bool:
+        """Whether the numbers are the file's own frames, whatever rate videos.csv gives."""
+        own, stated = _mean_rate(edges), measured(video).fps
+        if not stated or abs(stated / own - 1) < 0.01:
+            return True
+        if self.count is not None:
+            return abs(self.count - (len(edges) - 1)) <= slack(own) + self.step - 1
+        if not is_even(edges):
+            return True
+        raise UserError(
+            f"it counts in frames, and {video.name} has {own:.4g} a second but is said to have "
+            f"{stated:.4g}. Give the rate that the labels count at as labels.fps"
+        )
 
     def _require_fit(self, labels: list[Label], video: Video, rate: float, frames: int) -> None:
         last = max((label.end for label in labels if math.isfinite(label.end)), default=0)

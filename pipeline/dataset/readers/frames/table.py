@@ -41,14 +41,16 @@ def read_frame_table(file: LabelFile, pages: list[Page]) -> LabelSet | None:
         for index, key in enumerate(keys):
             groups[key].append(index)
         places = _places(file, table)
+        codings: dict[tuple[str, str], Coding] = {}
         for (video, rater, subject), indices in groups.items():
             rows = np.array(indices)
             own = np.arange(len(rows), dtype=float) if places is None else places[rows]
             order = np.argsort(own, kind="stable")
             coding = Coding(file.path, {video: table.where(indices[0])}, rater, table.page.title)
+            coding = codings.setdefault((video, rater), coding)  # one for all its subjects
             labels = _runs(file, table, coding, rows[order], own[order], classes, unknown)
             found.labels += [label._replace(subject=subject) for label in labels]
-            found.codings.append(coding)
+        found.codings += codings.values()
     return found if found.codings else None
 
 
@@ -85,7 +87,8 @@ def _counts(cells: list[str]) -> bool:
     """Whether a column's first cells are numbers that change, below any row of units."""
     if cells[0] and not any(map(str.isdigit, cells[0])) and not parse_heading(cells[0])[0]:
         cells = cells[1:]
-    numbers = all(re.match(r"['\d.,]", cell) for cell in cells[:4])
+    # One bad cell is reported as that, and not as an unknown format.
+    numbers = sum(not re.match(r"['\d.,]", cell) for cell in cells) <= (len(cells) > 4)
     return numbers and len(set(cells)) > min(2, len(cells) - 1)
 
 
