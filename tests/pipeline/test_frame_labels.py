@@ -32,6 +32,7 @@ TABLES = {
     "ms/a.csv": lines("frame,Time (ms),Posture\n", "{n},{ms},{w}"),
     "all.csv": lines("video,frame,label\n", "a.mp4,{n},{w}"),
     "groundTruth/a.txt": lines("", "{w}"),
+    "padded/a.csv": lines("", "{w};;"),
     "blanks/a.txt": lines("", "{blank}"),
     "headed/a.txt": lines("label\n", "{w}") + "\n\n\n\n",
 }

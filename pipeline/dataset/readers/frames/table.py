@@ -94,9 +94,11 @@ def _counts(cells: list[str]) -> bool:
 
 def _bare_words(pages: list[Page]) -> list[Table]:
     """A word on each line, as the action segmentation benchmarks have."""
-    page = next((page for page in pages if page.delimiter == "\t"), pages[0])
-    if any(any(row[1:]) for row in page.head):
+    # A spreadsheet may pad each word with delimiters. A line with two between words is a table's.
+    single = [page for page in pages if not any(any(row[1:]) for row in page.head)]
+    if not single or any(sum(map(bool, row)) > 2 for page in pages for row in page.head):
         return []
+    page = max(single, key=lambda page: sum(map(len, page.head)))
     words = [tidy("".join(row)) for row in page.rows()]
     first = 1 if words and parse_heading(words[0])[0] in LABEL.split() else 0
     last = max((number for number, word in enumerate(words, 1) if word), default=0)
