@@ -122,6 +122,14 @@ def labelled_parts(
     return parts if labels is None else difference(parts, labels[labels["ignore"]], ["video"])
 
 
+def unlabelled_parts(
+    durations: Durations, labelled: Labelled | None, labels: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """The rest of each video."""
+    known = labelled_parts(durations, labelled, labels)
+    return difference(labelled_parts(durations, None), known, ["video"])
+
+
 def _table(parts: Labelled) -> pd.DataFrame:
     rows = [(video, *part) for video, own in parts.items() for part in own]
     columns = {"video": str, "start": float, "end": float}

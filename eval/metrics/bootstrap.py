@@ -10,7 +10,7 @@ from scipy import special
 
 from agt.pipeline.digests import digest
 
-LEAST_UNITS = 3  # the least that covers as well as more do, by benchmarks/coverage.py
+LEAST_UNITS = 3  # the least that covers as well as more do, by benchmarks/intervals.py
 MANY_UNITS = 100  # from here, widening would add under 2%
 
 

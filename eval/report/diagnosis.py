@@ -12,53 +12,69 @@ from agt.eval.metrics.matching import match_by_score, overlapping
 from agt.eval.metrics.precision import mean_average_precision
 from agt.eval.metrics.protocols import best_first, rank_segments
 from agt.eval.metrics.threshold import OVERLAP
-from agt.pipeline.detections import is_event
+from agt.pipeline.segments import difference, intersection, lengths, merged, spans
 
 TOUCHING = 0.1
-FALSE_KINDS = ("duplicate", "wrong label", "wrong times", "wrong label and times", "background")
-MISS_KINDS = ("score too low", "wrong times", "wrong label", "not noticed")
+# Each kind, and what the report says of it.
+FALSE_KINDS = {
+    "duplicate": "a second event for an action already found",
+    "wrong label": "it fits an action of another class",
+    "wrong times": "it overlaps an action of its class, but too little",
+    "wrong label and times": "it partly overlaps an action of another class",
+    "background": "it overlaps next to nothing that is labelled",
+}
+MISS_KINDS = {
+    "wrong label": "most of it was given another class",
+    "wrong times": "an event of its class overlaps it, but too little",
+    "score too low": "a candidate fits it, but did not become an event",
+    "wrong label and times": "part of it was given another class",
+    "not noticed": "none of these",
+}
 DURATION_BINS = 6
 
 
-def classify_detections(
-    detections: pd.DataFrame, actions: pd.DataFrame, threshold: float
-) -> pd.DataFrame:
-    """The detections, best first, with `kind`, `event` and the `action` that each hit took."""
+def classify_detections(detections: pd.DataFrame, actions: pd.DataFrame) -> pd.DataFrame:
+    """Candidates or events, best first, with their `kind` and the `action` that each hit took."""
     ranked = best_first(detections)
     pairs = overlapping(ranked, actions, ["video", "label"])
     action = match_by_score(pairs, len(ranked), [OVERLAP])[0]
-    same, other = _best_overlaps(ranked, actions)[0]
+    same, other = _best_overlaps(ranked, actions)
     tests = [action >= 0, same >= OVERLAP, other >= OVERLAP, same >= TOUCHING, other >= TOUCHING]
-    kind = np.select(tests, ["hit", *FALSE_KINDS[:-1]], FALSE_KINDS[-1])
-    return ranked.assign(action=action, kind=kind, event=is_event(ranked, threshold))
+    *kinds, otherwise = "hit", *FALSE_KINDS
+    return ranked.assign(action=action, kind=np.select(tests, kinds, otherwise))
 
 
-def _best_overlaps(detections: pd.DataFrame, actions: pd.DataFrame) -> list[np.ndarray]:
-    """For the detections, then the actions: the best overlap with the same label, and another."""
-    pairs = overlapping(detections, actions, ["video"])
-    differ = (
-        detections["label"].to_numpy()[pairs.detection] != actions["label"].to_numpy()[pairs.label]
-    )
-    bests = [np.zeros((2, len(detections))), np.zeros((2, len(actions)))]
-    for best, rows in zip(bests, (pairs.detection, pairs.label), strict=True):
-        np.maximum.at(best, (differ.astype(int), rows), pairs.overlap)
-    return bests
+def _best_overlaps(own: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
+    """(2, own rows): the best overlap with one of the same label, and with one of another."""
+    pairs = overlapping(own, others, ["video"])
+    differ = own["label"].to_numpy()[pairs.detection] != others["label"].to_numpy()[pairs.label]
+    best = np.zeros((2, len(own)))
+    np.maximum.at(best, (differ.astype(int), pairs.detection), pairs.overlap)
+    return best
 
 
-def miss_kinds(ranked: pd.DataFrame, actions: pd.DataFrame) -> np.ndarray:
-    """For each action, "hit" or why no event at the threshold matches it."""
-    events = ranked[ranked["event"]]
-    # An event that is right about another action at the same time says nothing about this one.
-    same, other = _best_overlaps(events[events["kind"] != "hit"], actions)[1]
-    found, low = (np.isin(np.arange(len(actions)), table["action"]) for table in (events, ranked))
-    tests = [found, other >= OVERLAP, same >= TOUCHING, low]
-    return np.select(tests, ["hit", "wrong label", "wrong times", "score too low"], "not noticed")
+def miss_kinds(ranked: pd.DataFrame, events: pd.DataFrame, actions: pd.DataFrame) -> np.ndarray:
+    """For each action, "hit" or why no event matches it. The other two tables are classified."""
+    numbers = np.arange(len(actions))
+    found, low = (np.isin(numbers, table["action"]) for table in (events, ranked))
+    same = _best_overlaps(actions, events)[0]
+    # By time, since a long event can swallow a short action that it hardly overlaps by IoU. Where
+    # an event is right about another action at the same time, it says nothing about this one.
+    by_class = ["video", "label"]
+    wrong = merged(difference(events, actions, by_class), ["video"])
+    lost = difference(actions.assign(number=numbers), events, by_class)
+    misnamed = intersection(lost, wrong, ["video"])
+    seconds = np.bincount(misnamed["number"], lengths(misnamed), len(actions))
+    other = seconds / np.maximum(lengths(actions), 1e-9)
+    tests = [found, other > OVERLAP, same > 0, low, other >= TOUCHING]
+    *kinds, otherwise = "hit", *MISS_KINDS
+    return np.select(tests, kinds, otherwise)
 
 
 def error_table(
-    ranked: pd.DataFrame, actions: pd.DataFrame, missed: np.ndarray
+    ranked: pd.DataFrame, events: pd.DataFrame, actions: pd.DataFrame, missed: np.ndarray
 ) -> list[dict[str, Any]]:
-    """Each kind's count at the threshold, and the mAP gained if there were none of it.
+    """Each kind's count among the events, and the mAP gained if no candidate were of it.
 
     False positives are mended by deleting them; misses, by adding them with the top score.
     """
@@ -67,41 +83,40 @@ def error_table(
     def mean_ap(table: pd.DataFrame) -> float:
         return float(mean_average_precision(rank_segments(table, actions, videos, [OVERLAP]))[0, 0])
 
+    def row(side: str, kind: str, meaning: str, count: int, mended: pd.DataFrame) -> dict[str, Any]:
+        gain = mean_ap(mended) - base
+        return {"side": side, "kind": kind, "meaning": meaning, "count": count, "gain": gain}
+
     base, rows = mean_ap(ranked), []
-    for kind in FALSE_KINDS:
-        wrong = ranked["kind"] == kind
-        count = int((wrong & ranked["event"]).sum())
-        rows.append(("False positive", kind, count, mean_ap(ranked[~wrong])))
-    for kind in MISS_KINDS:
+    for kind, meaning in FALSE_KINDS.items():
+        count = int((events["kind"] == kind).sum())
+        rows.append(row("false", kind, meaning, count, ranked[ranked["kind"] != kind]))
+    for kind, meaning in MISS_KINDS.items():
         added = actions[missed == kind].assign(score=np.inf)
         rest = ranked[~ranked["action"].isin(np.flatnonzero(missed == kind))]
-        rows.append(("Miss", kind, len(added), mean_ap(pd.concat([added, rest]))))
-    return [{"side": s, "kind": k, "count": n, "gain": mended - base} for s, k, n, mended in rows]
+        rows.append(row("miss", kind, meaning, len(added), pd.concat([added, rest])))
+    return rows
 
 
-def class_table(ranked: pd.DataFrame, actions: pd.DataFrame) -> pd.DataFrame:
+def class_table(events: pd.DataFrame, actions: pd.DataFrame) -> pd.DataFrame:
     """The numbers of actions, events and hits in each class."""
-    events = ranked[ranked["event"]]
     tables = {"actions": actions, "events": events, "hits": events[events["kind"] == "hit"]}
     counts = pd.DataFrame({name: table["label"].value_counts() for name, table in tables.items()})
     return counts.fillna(0).astype(int).sort_index()
 
 
 def duration_table(
-    ranked: pd.DataFrame, actions: pd.DataFrame, missed: np.ndarray
+    events: pd.DataFrame, actions: pd.DataFrame, missed: np.ndarray
 ) -> list[dict[str, float]]:
     """By the actions' length: the share found, and the error at the ends of the nearest event."""
-    events = ranked[ranked["event"]]
     pairs = overlapping(events, actions, ["video", "label"])
-    found, true = (table[["start", "end"]].to_numpy() for table in (events, actions))
+    found, true = spans(events), spans(actions)
     error = np.full(len(actions), np.nan)
     np.fmin.at(error, pairs.label, np.abs(found[pairs.detection] - true[pairs.label]).mean(1))
-    lengths = np.maximum(true[:, 1] - true[:, 0], 1e-3)
-    bins = np.searchsorted(
-        np.quantile(lengths, np.arange(1, DURATION_BINS) / DURATION_BINS), lengths
-    )
-    table = pd.DataFrame({"length": lengths, "error": error, "found": missed == "hit"})
-    groups = table.assign(relative=error / lengths).groupby(bins)
+    length = np.maximum(true[:, 1] - true[:, 0], 1e-3)
+    bins = np.searchsorted(np.quantile(length, np.arange(1, DURATION_BINS) / DURATION_BINS), length)
+    table = pd.DataFrame({"length": length, "error": error, "found": missed == "hit"})
+    groups = table.assign(relative=error / length).groupby(bins)
     return groups.agg(
         shortest=("length", "min"),
         longest=("length", "max"),

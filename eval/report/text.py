@@ -39,6 +39,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def clock(seconds: float) -> str:
+    """As a player shows it: 1:05, or 2:01:05."""
+    minutes, rest = divmod(round(seconds), 60)
+    return (
+        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+    )
+
+
 def _frames(frames: dict[str, Any]) -> list[str]:
     kappa = "undefined" if frames["kappa"] is None else f"{frames['kappa']:.2f}"
     overlaps = ", ".join(f"F1@{k} {100 * value:.1f}" for k, value in frames["F1"].items())

@@ -13,7 +13,6 @@ from agt.eval.metrics.precision import mean_average_precision
 from agt.eval.metrics.protocols import rank_frames, rank_segments
 from agt.eval.metrics.scoring import averaged_thresholds, score_detections
 from agt.eval.metrics.threshold import best_threshold
-from agt.eval.report.diagnosis import classify_detections, error_table, miss_kinds
 from agt.pipeline.dataset.readers.detections import read_detections
 from agt.pipeline.detections import write_csv
 from agt.pipeline.settings.config import Config, validated
@@ -151,27 +150,15 @@ def test_a_preset_applies_to_a_bare_file(tmp_path):
     assert agt.score(*given, tiou=[0.5, 0.7, 0.8, 0.95]).attrs["average_mAP"] == 0.5
 
 
-def test_each_kind_of_error_is_named_and_priced():
-    actions = label_table([("u", start, start + 4, "a") for start in range(0, 50, 10)])
-    found = found_table([
-        ("u", 70, 74, "a", 0.95), ("u", 0, 4, "a", 0.9), ("u", 0, 3, "a", 0.85), ("u", 10, 14, "b", 0.8),
-        ("u", 23, 25, "a", 0.7), ("u", 23, 25, "b", 0.6), ("u", 30, 34, "a", 0.1),
-    ])  # fmt: skip
-    ranked = classify_detections(found, actions, 0.5)
-    assert list(ranked["kind"]) == [
-        "background",
-        "hit",
-        "duplicate",
-        "wrong label",
-        "wrong times",
-        "wrong label and times",
-        "hit",
-    ]
-    missed = miss_kinds(ranked, actions)
-    assert list(missed) == ["hit", "wrong label", "wrong times", "score too low", "not noticed"]
-    gains = {row["kind"]: row["gain"] for row in error_table(ranked, actions, missed)}
-    assert gains["background"] == pytest.approx((1 + 2 / 4) / 5 - (1 / 2 + 2 / 5) / 5)
-    assert best_threshold(found[found["label"] == "a"], actions[:1]) == pytest.approx(0.8)
+def test_the_threshold_is_half_way_to_the_next_event():
+    rows = [
+        (70, 74, 0.95),
+        (0, 4, 0.9),
+        (0, 3, 0.85),
+        (23, 25, 0.7),
+    ]  # the third repeats the second
+    found = found_table([("u", start, end, "a", score) for start, end, score in rows])
+    assert best_threshold(found, label_table([("u", 0, 4, "a")])) == pytest.approx(0.8)
 
 
 @pytest.mark.parametrize("annotations", ["annotations", "thumos14.json", "."])

@@ -1,118 +1,170 @@
-// One video's labels against its events. It zooms and pans, and a click plays that moment.
-const [WIDTH, LEFT, ROW, AXIS] = [1120, 150, 30, 22];
-const [timeline, player, chooser] = ["timeline", "player", "video"].map(byId);
-let video, from, to, cursor, pressed;
+// One video's labels against its events. It zooms and pans, and plays the moment that is chosen.
+const timeline = byId("timeline");
+const [AXIS, LABEL, EVENT] = [20, 8, 13]; // heights
+const SCORE = 31; // the width of one
+let video, bars, rows, extent; // what is shown
+let from, to, left, across, cursor; // how
+let chosen, pressed;
 
-const across = (time) => LEFT + ((time - from) / (to - from)) * (WIDTH - LEFT);
-
-function timeAt(event) {
-  const box = timeline.getBoundingClientRect();
-  return from + ((((event.clientX - box.left) / box.width) * WIDTH - LEFT) / (WIDTH - LEFT)) * (to - from);
+function showTimeline(shown) {
+  video = shown;
+  bars = [...video.actions, ...video.events].map(([start, end, label, kind, score]) => {
+    kind = data.kinds[kind];
+    const isEvent = score !== undefined;
+    const colour = kind === "unchecked" ? kind : isEvent ? (kind === "hit" ? kind : "false") : kind === "hit" ? "label" : "miss";
+    return { start, end, label, kind, score, isEvent, colour };
+  });
+  bars.sort((a, b) => a.start - b.start || a.isEvent - b.isEvent);
+  const following = new Map();
+  for (const bar of bars.filter((one) => one.isEvent).reverse()) {
+    bar.next = following.get(bar.label) ?? Infinity;
+    following.set(bar.label, bar.start);
+  }
+  rows = [...new Set(bars.map((bar) => bar.label))].sort((a, b) => a - b);
+  extent = bars.reduce((last, bar) => Math.max(last, bar.end), video.duration);
+  for (const key of document.querySelectorAll("[data-shaded]")) key.hidden = !video.shaded.length;
+  byId("hint").textContent =
+    `Click a bar for its details${video.link ? ", and to play it" : ""}. Drag to move, and scroll with Ctrl held to zoom. ` +
+    `Keys: the arrows go from bar to bar, + and − zoom, 0 shows all${video.link ? ", Enter plays" : ""}.`;
+  chosen = null;
+  tell(null);
+  view(0, extent);
 }
 
-function clock(time) {
-  const seconds = +(time % 60).toFixed(2);
-  return `${Math.floor(time / 60)}:${seconds < 10 ? "0" : ""}${seconds}`;
+function tell(bar) {
+  const about = [video.group && `group ${video.group}`, video.fold && `predicted by ${video.fold}`];
+  let text = [video.name, `${clock(Math.round(video.duration))} long`, ...about].filter(Boolean).join(", ");
+  if (bar) {
+    const verdicts = { label: "found", miss: `missed: ${bar.kind}`, hit: "right", false: `false: ${bar.kind}`, unchecked: "unchecked" };
+    const score = bar.isEvent ? `, score ${bar.score.toFixed(2)}` : "";
+    text = `${bar.isEvent ? "Event" : "Label"} ${data.classes[bar.label]}, ${clock(bar.start)} to ${clock(bar.end)}${score}, ${verdicts[bar.colour]}`;
+  }
+  byId("detail").textContent = text;
 }
 
 function drawTimeline() {
-  const labels = [...new Set([...video.actions, ...video.events].map((one) => one[2]))].sort();
-  const height = AXIS + ROW * Math.max(labels.length, 1);
-  timeline.replaceChildren();
-  timeline.setAttribute("viewBox", `0 0 ${WIDTH} ${height}`);
-  const unit = to - from > 400 ? 60 : 1;
-  for (const time of ticks(from / unit, to / unit, 12).map((tick) => tick * unit)) {
-    add(timeline, "line", { x1: across(time), x2: across(time), y1: 16, y2: height });
-    add(timeline, "text", { x: across(time), y: 12, "text-anchor": "end" }, clock(time));
+  const width = timeline.clientWidth;
+  const names = rows.map((label) => data.classes[label]);
+  const above = width < NARROW ? 15 : 0;
+  const pitch = above + LABEL + EVENT + (rows.length > 10 ? 5 : 13);
+  const height = AXIS + pitch * Math.max(rows.length, 1);
+  const tops = new Map(rows.map((label, row) => [label, AXIS + pitch * row]));
+  left = above ? 0 : Math.min(widest(names) + 14, width / 4);
+  clear(timeline, height);
+  across = drawClock(timeline, from, to, left, width - 1, height);
+  const visible = (start, end) => {
+    const x = across(Math.max(start, from));
+    return { x, width: Math.max(across(Math.min(end, to)) - x, 2) };
+  };
+  for (const [start, end] of video.shaded) {
+    if (end > from && start < to) add(timeline, "rect", { ...visible(start, end), y: AXIS, height: height - AXIS, class: "shade" });
   }
-  labels.forEach((label, row) => {
-    add(timeline, "line", { x1: 0, x2: WIDTH, y1: AXIS + ROW * row, y2: AXIS + ROW * row });
-    add(add(timeline, "text", { y: AXIS + ROW * row + 19 }, shorten(label)), "title", {}, label);
+  rows.forEach((label, row) => {
+    const y = tops.get(label);
+    add(timeline, "line", { x1: 0, x2: width, y1: y, y2: y });
+    addName(timeline, { y: y + (above ? 13 : pitch / 2 + 4) }, names[row], above ? width : left - 10);
   });
-  for (const [start, end, label, kind, score] of [...video.actions, ...video.events]) {
-    if (end < from || start > to) continue;
-    const isEvent = score !== undefined;
-    const left = across(Math.max(start, from));
-    const box = add(timeline, "rect", {
-      x: left,
-      y: AXIS + ROW * labels.indexOf(label) + (isEvent ? 16 : 4),
-      width: Math.max(across(Math.min(end, to)) - left, 2),
-      height: 11,
-      class: isEvent ? (kind === "hit" ? "hit" : "false") : kind === "hit" ? "label" : "miss",
-      "data-start": start,
-    });
-    add(box, "title", {}, `${label}, ${start} to ${end} s${isEvent ? `, score ${score}` : ""}: ${kind}`);
-  }
+  if (!rows.length) add(timeline, "text", { x: left + 6, y: AXIS + 21 }, "There are no labels or events in this video.");
+  const drawn = new Set(); // hours of short bouts put many on the same pixels
+  bars.forEach((bar, index) => {
+    if (bar.end < from || bar.start > to) return;
+    const box = visible(bar.start, bar.end);
+    const place = `${bar.label} ${bar.colour} ${Math.round(box.x / 2)} ${Math.round(box.width)}`;
+    if (drawn.has(place) && bar !== chosen) return;
+    drawn.add(place);
+    const y = tops.get(bar.label) + above + (pitch - above - LABEL - EVENT) / 2 + bar.isEvent * LABEL;
+    const kind = bar.colour + (bar === chosen ? " chosen" : "");
+    add(timeline, "rect", { ...box, y, height: bar.isEvent ? EVENT : LABEL, rx: 1.5, class: kind, "data-bar": index });
+    if (!bar.isEvent) return;
+    // The score goes inside the bar, or else after it, where the row's next event leaves room.
+    const inside = box.width > SCORE;
+    const x = box.x + (inside ? 0 : box.width);
+    if (across(Math.min(bar.next, to)) - x < SCORE) return;
+    add(timeline, "text", { x: x + 3, y: y + 10.5, "font-size": 11, class: inside ? "inside" : "beside" }, bar.score.toFixed(2));
+  });
   cursor = add(timeline, "line", { class: "cursor", y1: 16, y2: height });
   drawCursor();
 }
 
 function drawCursor() {
-  const x = player.hidden || player.currentTime < from ? -9 : across(player.currentTime);
+  const x = dock.hidden || player.hidden || player.currentTime < from ? -9 : across(player.currentTime);
   for (const end of ["x1", "x2"]) cursor.setAttribute(end, x);
 }
 
 function view(start, span) {
-  span = Math.min(Math.max(span, 0.5), video.duration);
-  from = Math.min(Math.max(start, 0), video.duration - span);
+  span = Math.min(Math.max(span, 0.5), extent);
+  from = Math.min(Math.max(start, 0), extent - span);
   to = from + span;
   drawTimeline();
 }
 
 const zoom = (factor, at = (from + to) / 2) => view(at - (at - from) * factor, (to - from) * factor);
 
-function play(time) {
-  if (!video.link) return;
-  const start = () => {
-    player.currentTime = Math.max(time, 0);
-    player.play().catch(() => {}); // the player's error handler says why
-  };
-  if (!player.hidden && player.readyState) return start();
-  player.onloadedmetadata = start;
-  player.src = video.link;
-  player.hidden = false;
+function choose(bar) {
+  chosen = bar;
+  tell(bar);
+  const hidden = bar && (bar.end < from || bar.start > to);
+  view(hidden ? bar.start - (to - from) / 4 : from, to - from);
 }
 
-function choose() {
-  video = data.videos[chooser.selectedIndex];
-  player.pause();
-  player.hidden = true;
-  byId("hint").textContent =
-    "Scroll with Ctrl held to zoom, and drag to move. " +
-    (video.link ? "Click to play that moment." : "This dataset has no video files to play.");
-  view(0, video.duration);
-  drawGraph(video.graph);
+// Left and right go through the bars in order of time; up and down, to the nearest in the next row.
+function step(along, down) {
+  let next = chosen ? bars[bars.indexOf(chosen) + along] : bars.find((bar) => bar.end >= from) ?? bars.at(-1);
+  if (chosen && down) {
+    const label = rows[rows.indexOf(chosen.label) + down];
+    const away = (bar) => Math.abs(bar.start - chosen.start);
+    next = bars.filter((bar) => bar.label === label).sort((a, b) => away(a) - away(b))[0];
+  }
+  if (!next) return;
+  choose(next);
+  timeline.querySelector(".chosen").scrollIntoView({ block: "nearest" });
 }
 
-for (const one of data.videos) {
-  const found = one.actions.filter((action) => action[3] === "hit").length;
-  chooser.add(new Option(`${one.name} (${found} of ${one.actions.length} found)`));
+function timeAt(event) {
+  const box = timeline.getBoundingClientRect();
+  return from + ((event.clientX - box.left - left) / (box.width - 1 - left)) * (to - from);
 }
-chooser.onchange = choose;
-byId("zoom-in").onclick = () => zoom(0.5);
-byId("zoom-out").onclick = () => zoom(2);
-byId("zoom-all").onclick = () => view(0, video.duration);
+
+const barAt = (event) => bars[event.target.dataset.bar] ?? null;
+const zoomOnChosen = (factor) => zoom(factor, chosen && chosen.start >= from && chosen.start <= to ? chosen.start : undefined);
+const KEYS = {
+  ArrowLeft: () => step(-1, 0),
+  ArrowRight: () => step(1, 0),
+  ArrowUp: () => step(0, -1),
+  ArrowDown: () => step(0, 1),
+  "+": () => zoomOnChosen(0.5),
+  "=": () => zoomOnChosen(0.5),
+  "-": () => zoomOnChosen(2),
+  0: () => view(0, extent),
+  Enter: () => play(video, chosen?.start ?? from, (timeline.querySelector(".chosen") ?? timeline).getBoundingClientRect()),
+};
+timeline.onkeydown = (event) => {
+  if (!KEYS[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  KEYS[event.key]();
+};
+byId("zoom-in").onclick = KEYS["+"];
+byId("zoom-out").onclick = KEYS["-"];
+byId("zoom-all").onclick = KEYS[0];
 timeline.onwheel = (event) => {
   if (!event.ctrlKey && !event.metaKey) return;
   event.preventDefault();
   zoom(event.deltaY > 0 ? 1.25 : 0.8, timeAt(event));
 };
 timeline.onpointerdown = (event) => {
-  pressed = { x: event.clientX, time: timeAt(event), start: event.target.dataset.start };
+  pressed = event.button ? null : { x: event.clientX, y: event.clientY, time: timeAt(event), bar: barAt(event) };
+  if (pressed) timeline.setPointerCapture(event.pointerId); // the bar under it is redrawn as it drags
 };
-window.onpointermove = (event) => {
-  if (!pressed || !(pressed.dragged ||= Math.abs(event.clientX - pressed.x) > 4)) return;
-  view(from + pressed.time - timeAt(event), to - from);
+timeline.onpointermove = (event) => {
+  if (!pressed || !event.buttons) return tell(barAt(event) ?? chosen);
+  pressed.dragged ||= Math.hypot(event.clientX - pressed.x, event.clientY - pressed.y) > 6;
+  if (pressed.dragged) view(from + pressed.time - timeAt(event), to - from);
 };
-window.onpointerup = () => {
-  if (pressed && !pressed.dragged) play(+(pressed.start ?? pressed.time));
-  pressed = null;
+timeline.onpointerleave = () => tell(chosen);
+// Browsers send no click for another button or for a swipe, but do for a drag of the mouse.
+timeline.onclick = (event) => {
+  if (!pressed || pressed.dragged || pressed.time < from) return;
+  choose(pressed.bar);
+  play(video, pressed.bar?.start ?? pressed.time, { x: event.clientX, y: event.clientY });
 };
-player.ontimeupdate = drawCursor;
-player.onerror = () => {
-  player.hidden = true;
-  byId("hint").textContent =
-    `${decodeURIComponent(video.link)} cannot be played. The report finds videos only from its own ` +
-    "folder, and browsers play only some formats, such as H.264 in MP4.";
-};
-choose();
+player.ontimeupdate = player.onpause = drawCursor;
