@@ -1,6 +1,7 @@
 """Recognising a column by its heading, whatever its case, spacing and unit."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import lru_cache
 
@@ -28,15 +29,24 @@ def parse_heading(cell: str) -> tuple[str, str | None]:
 
 def column_places(heading: list[str], names: Mapping[str, str]) -> dict[str, list[int]]:
     """For each column, where its best heading stands. A time in frames is the last resort."""
-    parsed = [parse_heading(cell) for cell in heading]
-    places = {}
-    for column, usual in names.items():
-        order = usual.split()
-        ranks = {
-            place: (unit == "frames", order.index(name), unit or "")
-            for place, (name, unit) in enumerate(parsed)
-            if name in order
-        }
-        if ranks:
-            places[column] = [place for place in ranks if ranks[place] == min(ranks.values())]
-    return places
+    index = _index(tuple(names.items()))
+    ranks: dict[str, dict[int, tuple]] = defaultdict(dict)
+    for place, cell in enumerate(heading):
+        name, unit = parse_heading(cell)
+        for column, order in index.get(name, ()):
+            ranks[column][place] = unit == "frames", order, unit or ""
+    return {
+        column: [place for place, rank in own.items() if rank == min(own.values())]
+        for column in (names if ranks else ())
+        if (own := ranks.get(column))
+    }
+
+
+@lru_cache(64)
+def _index(names: tuple[tuple[str, str], ...]) -> dict[str, list[tuple[str, int]]]:
+    """For each heading, the columns that it may stand for, and its rank among their headings."""
+    index = defaultdict(list)
+    for column, usual in names:
+        for order, name in enumerate(dict.fromkeys(usual.split())):
+            index[name].append((column, order))
+    return dict(index)

@@ -44,7 +44,8 @@ def read_pages(path: Path) -> list[Page]:
         raise UserError("the old .xls format is not read; save it as .xlsx or .csv")
     if not zipfile.is_zipfile(path):
         text = read_text(path)
-        return [Page(path, mark, partial(_text_rows, text, mark)) for mark in ",;\t|"]
+        marks = [mark for mark in ",;\t|" if mark in ",\t" or mark in text]
+        return [Page(path, mark, partial(_text_rows, text, mark)) for mark in marks]
     from openpyxl import load_workbook
 
     with zipfile.ZipFile(path) as archive:
