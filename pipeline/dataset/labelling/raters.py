@@ -131,7 +131,7 @@ def _refuse(doubled: dict[str, list[Pass]], problems: Problems) -> None:
         first[1].where,
         f"{listing(doubled, 5)}: labelled more than once, by "
         f"{listing(dict.fromkeys(called(one.coding) for one in passes), 12)}. Pooled, each event "
-        "would count more than once. Remove all but one set, or choose in config.yaml, as "
+        "would count more than once. Remove all but one set, or choose with labels.rater, as "
         f"`labels: {{rater: {example!r}}}`. A list is an order of preference, and * is any text",
     )
 

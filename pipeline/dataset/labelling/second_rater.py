@@ -58,7 +58,7 @@ def read_second_rater(
     before = len(problems.errors)
     table = label_table(found, find, own, problems)
     if any("labelled more than once" in error for error in problems.errors[before:]):
-        problems.error(path, "choose the rater to score with --rater, and not in config.yaml")
+        problems.error(path, "choose the rater to score with --rater, as labels.rater is the first")
     gaps = table[table["ignore"] & (table["label"] == UNLABELLED)]
     videos = set(found.used) | set(table["video"])
     videos -= set(gaps["video"][(gaps["start"] == 0) & (gaps["end"] == math.inf)])

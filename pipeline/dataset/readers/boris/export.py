@@ -74,7 +74,7 @@ def _observations(file: LabelFile, table: Table) -> LabelSet:
             rows[key].append(index)
     if "pictures" in (settings := " ".join(set(table.cells("setting")))) or "images" in settings:
         raise UserError("it has observations of pictures, and only those of media files are read")
-    numbers = {}
+    numbers: dict[str, np.ndarray] = {}
     # The offset is text in BORIS's workbooks, so it may keep its point when times get a comma.
     for names in ([*dict.fromkeys(ends)], ["offset"], ["total"]):
         numbers |= read_numbers(table, names, file.problems, ungrouped=True)
