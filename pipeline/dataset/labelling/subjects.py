@@ -61,5 +61,5 @@ def require_one_subject(passes: dict[str, list[Pass]], problems: Problems) -> No
             passes[next(iter(crowded))][0].where,
             f"{listing(crowded, 5)}: labelled for several subjects ({listing(names, 20)}). A model "
             "sees the whole picture, and cannot tell whose action it is. Choose with labels.subject, "
-            f"as `labels: {{subject: {names[0]!r}}}`, or `subject: all` to find anybody's",
+            f"as `labels: {{subject: {names[0]!r}}}`, or `subject: all` for anybody's",
         )
