@@ -14,6 +14,6 @@ sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 import_module("agt.extract")
 
 from agt.pipeline.errors import UserError  # noqa: E402
-from agt.workflow.api import extract, predict, read_features, score  # noqa: E402
+from agt.workflow.api import extract, predict, read_features, score, summarise  # noqa: E402
 
-__all__ = ["UserError", "extract", "predict", "read_features", "score"]
+__all__ = ["UserError", "extract", "predict", "read_features", "score", "summarise"]

@@ -9,6 +9,8 @@ from typing import Any
 
 import xxhash
 
+from agt.pipeline.errors import UserError
+
 PACKAGE = Path(__file__).resolve().parents[1]
 SAMPLED_BLOCKS = 32
 SAMPLED_BYTES = 8192
@@ -32,7 +34,12 @@ def file_digest(path: Path) -> str:
 
 def file_state(path: Path) -> str:
     """Changes whenever the file may have. No copying tool can set the change time."""
-    status = path.stat()
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        if path.is_symlink():
+            raise UserError(f"it is a link to {path.readlink()}, which is not there") from None
+        raise
     if S_ISDIR(status.st_mode):
         return digest({file.name: file_state(file) for file in _files(path)})
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"

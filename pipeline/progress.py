@@ -24,7 +24,9 @@ def progress(
         unit=unit,
         mininterval=interval,
         maxinterval=60,
+        delay=0 if sys.stderr.isatty() else interval,
         smoothing=0,
+        leave=False,  # the line that says it is done takes its place
         disable=quiet,
         bar_format="{l_bar}{bar}| {n:.0f} {unit} [{elapsed}, {remaining} left{postfix}]",
     )

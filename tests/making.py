@@ -1,6 +1,8 @@
 """Small inputs for the tests, and a way to run the commands."""
 
 import os
+import re
+import shutil
 import subprocess
 import sys
 from fractions import Fraction
@@ -9,7 +11,12 @@ import av
 import numpy as np
 import pandas as pd
 
-from agt.extract.arrays import import_arrays
+from agt.extract.arrays import describe_array, import_array
+from agt.pipeline.dataset.check import check_dataset
+from agt.pipeline.dataset.load import load_dataset
+from agt.pipeline.digests import PACKAGE
+from agt.pipeline.media.arrays import ArrayFile
+from agt.pipeline.settings.config import Config
 from agt.train.data.features import VideoFeatures
 
 TINY = "model: {width: 16, heads: 2, members: 1}\ntrain: {steps: 8, batch_size: 2}\nscore: {bootstrap: 50}\n"
@@ -71,7 +78,8 @@ def planted(segments, classes, duration, rng, rate=2, width=8):
 def as_video(folder, name, features, duration, span=None):
     folder.mkdir(parents=True, exist_ok=True)
     np.save(folder / f"{name}.npy", features)
-    import_arrays(name, [folder / f"{name}.npy"], folder / f"{name}.parquet", duration, span)
+    array = ArrayFile(name, folder / f"{name}.npy", duration=duration, span=span)
+    import_array(array, folder / f"{name}.parquet")
     return VideoFeatures([folder / f"{name}.parquet"])
 
 
@@ -105,3 +113,25 @@ def edit(path, old, new):
     text = path.read_text()
     assert old in text
     path.write_text(text.replace(old, new, 1))
+
+
+def copy_code(folder):
+    """A copy of agt to edit. Put the folder on PYTHONPATH to run it."""
+    for part in ("pipeline", "extract", "train", "eval", "workflow"):
+        shutil.copytree(PACKAGE / part, folder / "agt" / part)
+    for name in ("__init__.py", "__main__.py"):
+        shutil.copy(PACKAGE / name, folder / "agt")
+    return folder
+
+
+def checked(folder, **overrides):
+    settings = Config(
+        folder, {key.replace("__", "."): one for key, one in overrides.items()}
+    ).settings()
+    dataset = load_dataset(folder, settings)
+    check_dataset(dataset, settings, describe_array)
+    return dataset
+
+
+def rules_run(text):
+    return set(re.findall(r"^(?:local)?rule (\w+):", text, re.M))

@@ -2,6 +2,7 @@ import ast
 import re
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -54,3 +55,19 @@ def test_every_setting_is_documented_and_no_other():
         r"^\| `([a-z_.1]+)` \|", (PACKAGE / "docs/settings.md").read_text(), re.M
     )
     assert documented == list(flattened(Settings().plain()))
+
+
+def test_every_package_is_installed_and_none_is_a_heap():
+    folders = [
+        path.parent
+        for part in (*FORBIDDEN, "workflow")
+        for path in (PACKAGE / part).rglob("__init__.py")
+    ]
+    listed = tomllib.loads((PACKAGE / "pyproject.toml").read_text())["tool"]["setuptools"][
+        "packages"
+    ]
+    assert set(listed) == {
+        "agt",
+        *(".".join(("agt", *one.relative_to(PACKAGE).parts)) for one in folders),
+    }
+    assert [one for one in folders if len(list(one.glob("[!_]*.py"))) > 13] == []

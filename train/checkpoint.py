@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from agt.pipeline.errors import UserError
 from agt.pipeline.files import atomic_write
+from agt.pipeline.media.crops import Crop
 from agt.train.config import TrainConfig
 from agt.train.recipes import recipe_of
 
@@ -31,6 +32,20 @@ class Checkpoint:
         model = recipe_of(self.config).model()
         model.load_state_dict(self.weights)
         return model.to(device).eval()
+
+    def crop(self) -> Crop | None:
+        """For a new video that is given none: the one that all the training videos had."""
+        crops = self.settings.get("training_crops", [None])
+        if usual := self.settings.get("features", {}).get("crop") or (
+            crops[0] if len(crops) == 1 else None
+        ):
+            return Crop(*usual)
+        if None not in crops:
+            raise UserError(
+                "This model was trained on a different crop of each video. Give the new videos' "
+                "with --crop X,Y,W,H."
+            )
+        return None
 
     def save(self, path: Path) -> None:
         values = {entry.name: getattr(self, entry.name) for entry in fields(self)}

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
+
+from agt.pipeline.errors import UserError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,15 +22,17 @@ def extract(
     settings: Mapping[str, Any] | None = None,
     *,
     cores: int | None = None,
+    fps: float | None = None,
 ) -> pd.DataFrame:
     """Write shards for video files, or folders of them, to `output`/rgb and `output`/flow.
 
     `settings` is like {"features.size": 112}. Videos that are already there are not done again.
+    `fps` is the rate of raw streams and folders of frames.
     Returns a row for each shard: video, stream, rows, duration and path.
     """
-    from agt.workflow.extraction import extract_to_folder
+    from agt.workflow.commands.extraction import extract_to_folder
 
-    return extract_to_folder(_paths(videos), Path(output), settings or {}, cores)
+    return extract_to_folder(_paths(videos), Path(output), settings or {}, cores, _rate(fps))
 
 
 def read_features(path: PathName, video: str | None = None) -> pd.DataFrame:
@@ -50,16 +54,31 @@ def predict(
     threshold: float | None = None,
     device: str = "auto",
     cores: int | None = None,
+    crop: str | Sequence[int] | None = None,
+    fps: float | None = None,
+    overwrite: bool = False,
 ) -> pd.DataFrame:
     """Find the events in video files, or folders of them: video, start, end, label and score.
 
     Events score at least `threshold`, by default the model's own. `candidates` gives every
-    detection instead. `output` may end in .csv, .json, .eaf, .srt or .vtt.
+    detection instead. `output` may end in .csv, .json, .boris, .eaf, .srt, .vtt or .mp4.
+    `crop` is X,Y,W,H in pixels, and `fps` the rate of raw streams and folders of frames.
     """
-    from agt.workflow.prediction import predict_videos
+    from agt.pipeline.settings.config import validated
+    from agt.workflow.commands.prediction import predict_videos
 
-    target = None if output is None else Path(output)
-    return predict_videos(Path(model), _paths(videos), target, candidates, threshold, device, cores)
+    return predict_videos(
+        Path(model),
+        _paths(videos),
+        _path(output),
+        candidates=candidates,
+        threshold=threshold,
+        device=device,
+        cores=cores,
+        crop=validated({"features.crop": crop}).features.crop,
+        fps=_rate(fps),
+        overwrite=overwrite,
+    )
 
 
 def score(
@@ -70,37 +89,57 @@ def score(
     split: str | None = None,
     protocol: str | None = None,
     tiou: Sequence[float] | None = None,
+    rater: str | None = None,
     settings: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
 ) -> pd.DataFrame:
-    """Score detections against a dataset folder or a file of labels.
+    """Score detections, or a second rater's labels, against a dataset folder or a file of labels.
 
     Returns the AP of each class (rows) at each tIoU (columns), so its `mean()` is the mAP.
     Its `attrs` hold all of map.json, which is also written to `output`.
     """
-    import logging
-
     import pandas as pd
 
-    from agt.eval.metrics.scoring import score_detections
-    from agt.pipeline.dataset.readers.detections import checked_detections, read_detections
-    from agt.pipeline.dataset.truth import load_truth
-    from agt.pipeline.files import write_json
+    from agt.workflow.commands.scoring import score_files
 
     chosen = {"score.protocol": protocol, "score.tiou": None if tiou is None else list(tiou)}
-    overrides = {key: value for key, value in chosen.items() if value is not None}
-    truth = load_truth(Path(annotations), split, {**(settings or {}), **overrides})
-    if isinstance(detections, pd.DataFrame):
-        table = truth.align(checked_detections(detections))
-    else:
-        table = truth.align(read_detections(Path(detections)))
-    for note in truth.notes:
-        logging.getLogger("agt").warning("note: %s", note)
-    result = score_detections(table, truth.labels, truth.videos, truth.settings.score)
-    if output is not None:
-        write_json(Path(output), result)
+    overrides = {**(settings or {}), **{k: v for k, v in chosen.items() if v is not None}}
+    found = detections if isinstance(detections, pd.DataFrame) else Path(detections)
+    result = score_files(
+        Path(annotations), found, _path(output), split, rater, overrides, overwrite
+    )
     precisions = pd.DataFrame.from_dict(result["per_class"], orient="index")
     precisions.attrs = result
     return precisions
+
+
+def summarise(
+    events: PathName | pd.DataFrame,
+    output: PathName | None = None,
+    *,
+    bin: float | None = None,
+    by: Literal["video", "group"] = "video",
+    settings: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+) -> pd.DataFrame:
+    """Each class's time, share, bouts, mean bout and latency, by video and by `bin` of seconds.
+
+    `events` are a model's, or people's labels: a file in any format, or a dataset folder.
+    """
+    from agt.workflow.commands.scoring import summarise_files
+
+    given = Path(events) if isinstance(events, str | PathLike) else events
+    return summarise_files(given, _path(output), bin, by, settings or {}, overwrite)
+
+
+def _rate(fps: float | None) -> float | None:
+    if fps is not None and not 0 < fps < float("inf"):
+        raise UserError(f"The frame rate must be above zero, not {fps:g}.")
+    return fps and float(fps)
+
+
+def _path(given: PathName | None) -> Path | None:
+    return None if given is None else Path(given)
 
 
 def _paths(given: Paths) -> list[Path]:

@@ -1,4 +1,4 @@
-"""The `agt` command: its arguments. `commands` does the work."""
+"""The `agt` command: its arguments. `commands.console` does the rest."""
 
 import argparse
 import logging
@@ -28,41 +28,56 @@ def parser() -> argparse.ArgumentParser:
     def videos(one: argparse.ArgumentParser) -> None:
         one.add_argument("videos", nargs="+", type=Path, metavar="VIDEO", help="a file or a folder")
         one.add_argument("--cores", type=int, help="how many to use; all by default")
+        one.add_argument("--fps", type=float, help="the rate of raw streams and folders of frames")
+        one.add_argument("--crop", metavar="X,Y,W,H", help="the part of the picture, in pixels")
+
+    def output(one: argparse.ArgumentParser, summary: str, default: str | None = None) -> None:
+        summary += f"; {default} by default" if default else ""
+        one.add_argument("-o", "--output", type=Path, default=default, help=summary)
+        one.add_argument("--overwrite", action="store_true", help="replace it, whatever it holds")
 
     run = command("run", "run the workflow, such as: agt run results/NAME/report.html", True)
     run.epilog = "Targets, and options such as --cores and --dry-run, go to Snakemake."
+    run.add_argument("--verbose", action="store_true", help="show all that Snakemake says")
 
     check = command("check", "list a dataset's problems, and describe it", True)
     check.add_argument("folder", type=Path, help="data/NAME")
+    output(check, "a CSV for the labels as they were read")
 
     predict = command("predict", "find the events in new videos")
     predict.add_argument("model", type=Path, help="results/NAME/model.pt")
     videos(predict)
-    predict.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        default=Path("detections.csv"),
-        help=".csv, .json (ActivityNet), .eaf (ELAN), .srt or .vtt; detections.csv by default",
-    )
+    output(predict, ".csv, .json, .boris, .eaf (ELAN), .srt, .vtt or .mp4", "detections.csv")
     choice = predict.add_mutually_exclusive_group()
     choice.add_argument("--all", action="store_true", help="every candidate, however unlikely")
     choice.add_argument("--threshold", type=float, help="the lowest score; the model's by default")
     predict.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
 
-    extract = command("extract", "write I3D features as Parquet shards", True)
+    extract = command("extract", "write features as Parquet shards", True)
     videos(extract)
     extract.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER")
 
     score = command("score", "score any tool's detections", True)
     score.add_argument("--annotations", type=Path, required=True, help="a dataset folder or a file")
-    score.add_argument("--detections", type=Path, required=True, help="CSV, JSON or THUMOS text")
+    score.add_argument(
+        "--detections",
+        type=Path,
+        required=True,
+        help="CSV, JSON or THUMOS text, or a second rater's labels",
+    )
+    score.add_argument("--rater", help="the second rater, where the detections have several")
     score.add_argument("--split", choices=["train", "validation", "test", "all"])
     score.add_argument(
         "--protocol", help="activitynet, thumos14-toolkit, charades-localize, epic100"
     )
     score.add_argument("--tiou", type=float, nargs="+", metavar="T")
-    score.add_argument("-o", "--output", type=Path, help="where to write map.json")
+    output(score, "where to write map.json")
+
+    summarise = command("summarise", "total each class's time, bouts and latency", True)
+    summarise.add_argument("events", type=Path, help="a file of events or labels, or a dataset")
+    summarise.add_argument("--bin", type=float, metavar="SECONDS", help="also by stretch of time")
+    summarise.add_argument("--by", choices=["video", "group"], default="video")
+    output(summarise, "a CSV", "summary.csv")
 
     compare = command("compare", "say whether two results really differ")
     compare.add_argument("results", type=Path, nargs=2, metavar="MAP_JSON")
@@ -91,6 +106,6 @@ def main() -> None:
     log.addHandler(logging.StreamHandler(sys.stderr))
     log.propagate = False
     with reported(log):
-        from agt.workflow import commands
+        from agt.workflow.commands import console
 
-        getattr(commands, arguments.command)(arguments)
+        getattr(console, arguments.command)(arguments)

@@ -1,55 +1,61 @@
-"""Running one ticket: `python -m agt.workflow.job TICKET LOG CORES`, as every rule does."""
+"""Running one stage: `python -m agt.workflow.job LOG MODULE.FUNCTION --parameter VALUE...`.
 
+The function is in workflow/stages/. Its parameters' annotations say how the values are read.
+"""
+
+import argparse
 import importlib
 import logging
 import os
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, get_args, get_origin, get_type_hints
 
 from filelock import FileLock
 
-from agt.pipeline.errors import UserError, reported
-from agt.pipeline.files import read_json, write_text
-from agt.pipeline.machine import usable_cores
-from agt.workflow.tickets import Job, Run, own_copy
+from agt.pipeline.errors import reported
 
-MODULES = {
-    **dict.fromkeys(("prepare", "extract", "features"), "data"),
-    "train": "training",
-    **dict.fromkeys(("package", "detect"), "detection"),
-    **dict.fromkeys(("score", "report", "table", "submission"), "results"),
-}
+CAUSES = "AGT_CAUSES"  # set by `agt run`, which keeps the console brief and shows this file last
 
 log = logging.getLogger("agt")
 
 
-def run_ticket(path: Path, cores: int) -> None:
-    ticket = read_json(own_copy(path) if own_copy(path).exists() else path)
-    run, job = Run(ticket["run"]), ticket["job"]
-    # A job can outlive a killed Snakemake. The next one waits for it.
-    with FileLock(path.with_suffix(".lock")):
-        if not all(run.is_done(earlier, key) for earlier, key in ticket["after"].items()):
-            raise UserError("The settings or data changed during this run. Run the command again.")
-        run.receipt(job).unlink(missing_ok=True)
-        started = time.monotonic()
-        stage = job.partition("-")[0]
-        module = importlib.import_module(f"agt.workflow.stages.{MODULES[stage]}")
-        getattr(module, stage)(Job(run, ticket, cores))
-        write_text(run.receipt(job), ticket["key"])
-    log.info("%s took %.1f s (%.1f CPU-s)", job, time.monotonic() - started, time.process_time())
+def arguments(function: Callable[..., None], words: tuple[str, ...]) -> dict[str, Any]:
+    parser = argparse.ArgumentParser(function.__name__, allow_abbrev=False)
+    for name, kind in get_type_hints(function).items():
+        flag = "--" + name.replace("_", "-")
+        if get_origin(kind) is list:
+            parser.add_argument(flag, type=get_args(kind)[0], nargs="*", required=True)
+        elif name != "return":
+            parser.add_argument(flag, type=kind, required=True)
+    return vars(parser.parse_args(words))
 
 
-def main(ticket: str, log_file: str, cores: str) -> None:
+def main(log_file: str, stage: str, *words: str) -> None:
     # Threads that spin while they wait are ten times slower on a machine that has other work.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     logging.raiseExceptions = False  # a full disk is reported once, by the write that matters
     log.setLevel(logging.INFO)
     log.propagate = False
-    log.addHandler(logging.StreamHandler())
-    log.addHandler(logging.FileHandler(log_file, "w", encoding="utf-8"))
-    with reported(log):
-        run_ticket(Path(ticket), usable_cores(int(cores)))
+    log.addHandler(console := logging.StreamHandler())
+    if causes := os.environ.get(CAUSES):
+        console.addFilter(lambda record: record.levelno == logging.WARNING)
+        log.addHandler(failures := logging.FileHandler(causes, encoding="utf-8", delay=True))
+        failures.setLevel(logging.ERROR)
+    (path := Path(log_file)).parent.mkdir(parents=True, exist_ok=True)
+    # A job can outlive a killed Snakemake. The next one waits for it.
+    with reported(log), FileLock(path.with_name(f".{path.stem}.lock")):
+        log.addHandler(logging.FileHandler(path, "w", encoding="utf-8"))
+        started = time.monotonic()
+        module, name = stage.split(".")
+        function = getattr(importlib.import_module(f"agt.workflow.stages.{module}"), name)
+        function(**arguments(function, words))
+        seconds = time.monotonic() - started
+        log.info("%s took %.1f s (%.1f CPU-s)", name, seconds, time.process_time())
+    if causes:
+        print(f"{name:<11}{seconds:7.1f} s   {path.parents[1].as_posix()}", file=sys.stderr)
 
 
 if __name__ == "__main__":

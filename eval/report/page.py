@@ -8,7 +8,7 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from agt.eval.metrics.frames import bouts, class_times, score_frames
-from agt.eval.metrics.protocols import best_first, epic_task
+from agt.eval.metrics.protocols import epic_task
 from agt.eval.metrics.scoring import class_averages
 from agt.eval.metrics.threshold import OVERLAP
 from agt.eval.report import text
@@ -21,7 +21,6 @@ from agt.eval.report.diagnosis import (
     miss_kinds,
 )
 from agt.eval.report.videos import KINDS, link, rows_by_video, strongest_edges
-from agt.pipeline.detections import is_event
 from agt.pipeline.files import write_text
 from agt.pipeline.segments import (
     Labelled,
@@ -51,7 +50,7 @@ def write_report(
     files: Mapping[str, str],
     graphs: PerModel,
     *,
-    events: pd.DataFrame | None = None,
+    events: pd.DataFrame,
     labelled: Labelled | None = None,
     groups: Mapping[str, str] | None = None,
     unsure: pd.DataFrame | None = None,
@@ -60,13 +59,9 @@ def write_report(
 
     `training` holds the model's `params` and `curves`, and `graphs` its `threshold` and each
     video's query graph under `videos`. For a cross-validation both are lists, and `training` may
-    add each fold's `name`, `scores` and `videos`. `unsure` is from `least_sure`. Without
-    `events`, they are the detections that reach the one threshold.
+    add each fold's `name`, `scores` and `videos`. `unsure` is from `least_sure`.
     """
     models = _models(training, graphs)
-    if events is None:
-        ranked = best_first(detections)
-        events = ranked[is_event(ranked, models[0]["threshold"])]
     parts = labelled_parts(durations, labelled, labels)
     actions = cut(labels[~labels["ignore"]], labelled)
     candidates = classify_detections(cut(detections, labelled), actions)

@@ -30,6 +30,11 @@ def _turn(matrix: np.ndarray) -> tuple[bool, bool, bool]:
     return swapped, (y_to_x if swapped else across) < 0, (x_to_y if swapped else down) < 0
 
 
+def require_inside(crop: Crop, across: int, down: int) -> None:
+    if crop.x + crop.width > across or crop.y + crop.height > down:
+        raise UserError(f"the crop {crop} is not inside its {across} x {down} picture")
+
+
 class Cropper:
     """Cuts one video's frames without copying them, so that only the crop is converted."""
 
@@ -57,8 +62,7 @@ class Cropper:
         size = round(frame.width * self.pixel_aspect), frame.height
         across, down = size[::-1] if swapped else size
         x, y, width, height = self.crop
-        if x + width > across or y + height > down:
-            raise UserError(f"the crop {self.crop} is not inside its {across} x {down} picture")
+        require_inside(self.crop, across, down)
         x, y = across - x - width if mirrored else x, down - y - height if flipped else y
         if swapped:
             x, y, width, height = y, x, height, width

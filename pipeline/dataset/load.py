@@ -1,59 +1,86 @@
 """A dataset folder, read whole: its videos or features, their splits, and the labels."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Set
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
 from agt.pipeline.dataset.annotations import label_table, named_file, read_labels
-from agt.pipeline.dataset.names import (
-    VideoFinder,
-    bare,
-)
 from agt.pipeline.dataset.readers.labels import LabelSet
-from agt.pipeline.dataset.splits import stable_split
+from agt.pipeline.dataset.roster import Roster
+from agt.pipeline.dataset.splits import group_keys, make_split
 from agt.pipeline.dataset.video_list import Listed, read_video_list
 from agt.pipeline.dataset.videos import Video, find_videos
 from agt.pipeline.errors import UserError
+from agt.pipeline.features.fingerprints import FileFacts
 from agt.pipeline.problems import Problems
 from agt.pipeline.settings.presets import PRESETS
 from agt.pipeline.settings.schema import Settings
 
 SPLITS = ("train", "validation", "test")
-MADE_SPLIT = "no split is given (a split column in videos.csv), so one is made"
+OVERRUN = 0.05  # seconds by which a label may pass its video's end through rounding
 
 
 @dataclass(frozen=True)
 class Dataset:
     folder: Path
     videos: list[Video]
-    labels: pd.DataFrame  # annotations.COLUMNS
+    labels: pd.DataFrame  # video, start, end, label, where and ignore
     problems: Problems
-
-    @property
-    def imported(self) -> bool:
-        return any(video.arrays for video in self.videos)
+    published: bool = False  # a benchmark's labels, which count as they were published
+    made_split: bool = False
+    imported: list[str] = field(default_factory=list)  # the sources in features/
 
     def split(self, name: str) -> list[Video]:
         return [video for video in self.videos if video.split == name]
 
     def split_labels(self, name: str) -> pd.DataFrame:
         """Sorted, so that row order changes no model; but THUMOS14's toolkit scores in it."""
-        chosen = self.labels["video"].isin([video.name for video in self.split(name)])
-        table = self.labels[chosen].drop(columns="where")
+        table = self.labels_of(self.split(name)).drop(columns="where")
         ordered = table if name == "test" else table.sort_values(list(table.columns))
         return ordered.reset_index(drop=True)
 
+    def labels_of(self, videos: list[Video]) -> pd.DataFrame:
+        """Nothing can be found after a video's end, so a user's labels stop there."""
+        table = self.labels[self.labels["video"].isin([video.name for video in videos])]
+        if self.published:
+            return table
+        ends = table["video"].map({video.name: video.duration for video in videos}).astype(float)
+        table = table.assign(end=table["end"].mask(table["end"] > ends + OVERRUN, ends))
+        return table[table["start"] < table["end"]]
 
-def load_dataset(folder: Path, settings: Settings, pins: Path | None = None) -> Dataset:
-    """Read the folder, gathering its problems. `pins` is for `stable_split`."""
+    def groups(self) -> dict[str, str]:
+        """For each labelled video, what it has in common with those that must share its split."""
+        return group_keys([video for video in self.videos if video.split in SPLITS])
+
+    def testing_on(self, names: Set[str]) -> Self:
+        """With these as the test videos, the others trained on, and no unlabelled ones."""
+        roles = {"train": "train", "validation": "validation", "test": "train"}
+        videos = [
+            replace(video, split="test" if video.name in names else roles[video.split])
+            for video in self.videos
+            if video.split in roles
+        ]
+        return replace(self, videos=videos, problems=Problems(notes=[*self.problems.notes]))
+
+
+def load_dataset(
+    folder: Path, settings: Settings, pins: Path | None = None, facts: FileFacts | None = None
+) -> Dataset:
+    """Read the folder, gathering its problems. `pins` is for `make_split`."""
     problems = Problems()
     labels = read_labels(folder, settings, problems) if folder.is_dir() else None
-    videos = find_videos(folder, settings, problems)
+    own = video_list(folder, problems)
+    written = {entry.file or entry.video for entry in own} | (labels.names() if labels else set())
+    videos = find_videos(folder, written, settings, problems)
     if labels is None or not videos:
         raise UserError(_instructions(folder, settings, labels is not None, bool(videos)))
-    return assemble(folder, videos, labels, video_list(folder, problems), settings, problems, pins)
+    facts = facts or FileFacts()
+    for video in videos:
+        video.facts = facts
+    return with_splits(assemble(folder, videos, labels, own, settings, problems), settings, pins)
 
 
 def assemble(
@@ -63,71 +90,32 @@ def assemble(
     own: list[Listed],
     settings: Settings,
     problems: Problems,
-    pins: Path | None = None,
 ) -> Dataset:
-    """Match the labels and the user's `own` list to the videos, and split them."""
-    by_name = {video.name: video for video in videos}
-    finder = VideoFinder(
-        {video.place: video.name for video in videos}, settings.split.exclude, problems
+    """Match the labels and the user's `own` list to the videos. It makes no split."""
+    roster = Roster(videos, labels, own, settings, problems)
+    table = label_table(labels, roster.find_labelled, settings.labels, problems)
+    chosen, table = roster.settle(table)
+    sources = list(
+        dict.fromkeys(
+            name for video in sorted(videos, key=lambda v: -len(v.arrays)) for name in video.arrays
+        )
     )
-
-    def find(written: str, where: str) -> Video | None:
-        return by_name.get(finder.find(written, where) or "")
-
-    listed = _apply_lists(labels.videos, own, bool(settings.preset), find, problems)
-
-    def find_labelled(written: str, where: str) -> Video | None:
-        video = find(written, where)
-        if video and listed and video.name not in listed:
-            finder.refused.add(written)
-            problems.error(where, f"{video.name} has labels, but is not in videos.csv")
-        return video
-
-    table = label_table(labels, find_labelled, settings.labels, problems)
-    chosen = [
-        v for v in videos if v.name not in finder.excluded and (not listed or v.name in listed)
-    ]
-    for name in finder.unused_exclusions:
-        problems.error("split.exclude", f"there is no video {name!r}")
-    left_out = sorted(set(by_name) - {video.name for video in chosen})
-    problems.count("videos left out, being unlisted or in split.exclude", left_out)
-    if not any(video.split for video in chosen):
-        problems.notes.append(MADE_SPLIT)
-        groups = {video.name: video.group or bare(video.place) for video in chosen}
-        splits = stable_split(set(groups.values()), settings.split, pins)
-        for video in chosen:
-            video.split = splits[groups[video.name]]
-    for video in chosen:
-        if video.split is None:
-            problems.error(listed[video.name].where, f"{video.name} has no split")
-    return Dataset(folder, chosen, table, problems)
+    return Dataset(folder, chosen, table, problems, labels.published, imported=sources)
 
 
-def _apply_lists(
-    by_labels: list[Listed],
-    own: list[Listed],
-    preset: bool,
-    find: Callable[[str, str], Video | None],
-    problems: Problems,
-) -> dict[str, Listed]:
-    """Give the videos what the lists say of them. Return the entries of those to use."""
-    listed: dict[str, Listed] = {}
-    for entries in (by_labels, own):
-        # A benchmark's own files choose its videos and splits; videos.csv can add to their facts.
-        fixed = preset and bool(by_labels) and entries is own
-        seen: dict[str, Listed] = {}
-        for entry in entries:
-            if fixed and bare(entry.video) not in listed:
-                continue
-            if video := find(entry.video, entry.where):
-                if seen.setdefault(video.name, entry).split != entry.split:
-                    problems.error(entry.where, f"{video.name} is in two splits")
-                listed[video.name] = entry
-                video.split = video.split if fixed else entry.split or video.split
-                video.group = entry.group or video.group
-                video.duration, video.fps = entry.duration or video.duration, entry.fps or video.fps
-    # Outside a benchmark, the user's list chooses among the videos that the labels list.
-    return seen if own and not preset else listed
+def with_splits(dataset: Dataset, settings: Settings, pins: Path | None) -> Dataset:
+    loose = [video for video in dataset.videos if video.split is None]
+    if not any(video.split in SPLITS for video in dataset.videos):
+        dataset.problems.notes.append(
+            "no split is given (a split column in videos.csv), so one is made"
+        )
+        make_split(loose, settings.split, pins)
+        return replace(dataset, made_split=True)
+    for video in loose:
+        dataset.problems.error(
+            dataset.folder, f"{video.name} has no split; give it one in videos.csv"
+        )
+    return dataset
 
 
 def video_list(folder: Path, problems: Problems) -> list[Listed]:

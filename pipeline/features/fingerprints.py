@@ -1,14 +1,19 @@
 """Knowing users' files by their content, without reading an unchanged file twice."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from agt.pipeline.digests import digest, file_digest, file_state, sampled_digest
+from agt.pipeline.digests import code_digest, digest, file_digest, file_state, sampled_digest
+from agt.pipeline.errors import UserError
 from agt.pipeline.files import read_json, write_json
+from agt.pipeline.media.arrays import ArrayFile
+from agt.pipeline.media.containers import Header, VideoFile, read_header
 
 
 class FileFacts:
@@ -29,6 +34,21 @@ class FileFacts:
         if name not in facts:
             facts[name] = compute(path)
         return facts[name]
+
+    def read(self, path: Path, name: str, reader: Callable[[Path], Any]) -> Any:
+        """A fact that other code, or another FFmpeg, might read differently."""
+        return self.get(path, f"{name} {_readers()}", reader)
+
+    def fingerprint(self, file: VideoFile | ArrayFile) -> "Fingerprint":
+        return Fingerprint(self, file.path, file.reading)
+
+    def video_fingerprint(self, video: VideoFile) -> "Fingerprint":
+        """For a video outside a dataset. Its rate counts only if its frames have no times."""
+        try:
+            header = Header(*self.read(video.path, "header", read_header)).at(video.fps)
+        except UserError:  # extraction names it, once the others are done
+            return self.fingerprint(video)
+        return self.fingerprint(replace(video, fps=None if header.frames is None else header.fps))
 
     def save(self) -> None:
         learned = {key: one for key, one in self.current.items() if one != self.stored.get(key)}
@@ -61,7 +81,15 @@ class Fingerprint:
         return self.facts.get(self.path, "sampled", sampled_digest)
 
     @property
+    def content(self) -> str:
+        return self.facts.get(self.path, "content", file_digest)
+
+    @property
     def full(self) -> str:
-        content = self.facts.get(self.path, "content", file_digest)
         given = {name: value for name, value in self.reading.items() if value is not None}
-        return digest(content, given) if given else content
+        return digest(self.content, given) if given else self.content
+
+
+@cache
+def _readers() -> str:
+    return digest(code_digest("pipeline/media/*.py", "extract/arrays.py"), version("av"))[:8]

@@ -33,11 +33,11 @@ class ShardStore:
     root: Path
     name: str  # of the folder that new shards go to
     code: str  # a digest of the code and libraries that compute them
-    relatives: str  # a pattern for all the folders that may hold shards of the same recipe
+    family: str  # how the names of all the folders of the same recipe start
 
     @classmethod
     def of_dataset(cls, root: Path, stream: str, key: str, code: str) -> "ShardStore":
-        return cls(root, f"{stream}-{key}-{code}", code, f"{stream}-{key}-*")
+        return cls(root, f"{stream}-{key}-{code}", code, f"{stream}-{key}-")
 
     @property
     def folder(self) -> Path:
@@ -59,7 +59,7 @@ class ShardStore:
         return list(map(Path, self._places.values()))
 
     def new_shard(self, video: str, content: Fingerprint) -> Path:
-        return self.folder / f"{_safe(video)}.{content.full}.{self.code[:8]}.parquet"
+        return self.folder / f"{safe_name(video)}.{content.full}.{self.code[:8]}.parquet"
 
     def record(self, content: Fingerprint, shard: Path) -> None:
         """Vouch for a shard. If a kill prevents this, the shard is checked on the next run."""
@@ -77,7 +77,7 @@ class ShardStore:
 
     @property
     def _index_file(self) -> Path:
-        return self.root / "_index" / f"{self.name.removesuffix(self.code)}{self.code}.jsonl"
+        return self.root / "_index" / f"{self.family}{self.code}.jsonl"
 
     @cached_property
     def _index(self) -> dict[str, dict[str, str]]:
@@ -93,7 +93,7 @@ class ShardStore:
         """The path of each shard, by its entry in an index. As text, for there may be 100,000."""
         return {
             f"{folder.name}/{name}": f"{place}/{name}"
-            for folder in sorted(self.root.glob(f"{self.relatives}/"))
+            for folder in sorted(self.root.glob(f"{self.family}*/"))
             for place in ((folder / REPLACED).as_posix(), folder.as_posix())
             for name in (sorted(os.listdir(place)) if Path(place).is_dir() else [])  # noqa: PTH208
             if name.endswith(".parquet")
@@ -120,7 +120,7 @@ def gather(shards: Mapping[str, Path], folder: Path) -> dict[str, Path]:
     """Make the folder show these shards, each under its video's present name."""
     shown = {}
     for video, shard in shards.items():
-        shown[video] = path = folder / f"{_safe(video)}.{shard.name.partition('.')[2]}"
+        shown[video] = path = folder / f"{safe_name(video)}.{shard.name.partition('.')[2]}"
         if path.exists():
             continue
         if read_info(shard).video != video:
@@ -138,7 +138,7 @@ def gather(shards: Mapping[str, Path], folder: Path) -> dict[str, Path]:
 def own_folder(shards: Mapping[str, Path]) -> Path | None:
     """The folder that shows these shards and no others, under the videos' names, if one does."""
     folder = next(iter(shards.values())).parent
-    named = all(shard.name.startswith(f"{_safe(video)}.") for video, shard in shards.items())
+    named = all(shard.name.startswith(f"{safe_name(video)}.") for video, shard in shards.items())
     return folder if named and set(folder.glob("*.parquet")) == set(shards.values()) else None
 
 
@@ -148,7 +148,7 @@ def _entry(shard: Path) -> str:
     return f"{folder.name}/{shard.name}"
 
 
-def _safe(video: str) -> str:
+def safe_name(video: str) -> str:
     """Safe on any file system, and different for any other name."""
     readable = re.sub(r"[^A-Za-z0-9_-]+", "-", video).lstrip("_-")[:80]
     return f"{readable or 'video'}-{digest(video)[:10]}"

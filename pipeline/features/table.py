@@ -6,20 +6,25 @@ import numpy as np
 import pandas as pd
 
 from agt.pipeline.errors import UserError, listing
-from agt.pipeline.features.shards import read_info, read_rows
+from agt.pipeline.features.join import JoinedShards
+from agt.pipeline.features.shards import read_info
 
 
 def read_feature_table(path: Path, video: str | None) -> pd.DataFrame:
     if path.is_file():
         streams = [[path]]
     else:
-        folders = [path, *sorted(path.glob("[!_]*/"), reverse=True)]  # rgb before flow
-        streams = [found for folder in folders if (found := sorted(folder.glob("*.parquet")))]
+        folders = sorted(
+            path.glob("[!_]*/"), key=lambda one: one.name.replace("flow", "~")
+        )  # RGB first
+        streams = [found for one in (path, *folders) if (found := sorted(one.glob("*.parquet")))]
     if not streams:
         raise UserError(f"There are no feature shards at {path}.")
     infos = {shard: read_info(shard) for stream in streams for shard in stream}
-    kinds = [infos[stream[0]].recipe["stream"] for stream in streams]
-    if len(kinds) > 1 and kinds != ["rgb", "flow"]:
+    recipes = [infos[stream[0]].recipe for stream in streams]
+    if len({(one["stream"], one.get("backbone"), one.get("source")) for one in recipes}) < len(
+        recipes
+    ):
         raise UserError(
             f"{path} holds several sets: choose from {listing(s[0].parent for s in streams)}."
         )
@@ -31,9 +36,13 @@ def read_feature_table(path: Path, video: str | None) -> pd.DataFrame:
         raise UserError(f"{path} has no video {video!r}.")
     tables = []
     for name, shards in sorted(by_video.items()):
-        if len(shards) != len(streams) or len({shard.name for shard in shards}) > 1:
+        # Shards of one video that differ in its length were made from different files.
+        if [one.parent for one in shards] != [one[0].parent for one in streams] or (
+            np.ptp([infos[one].duration for one in shards]) > 1e-3
+        ):
             raise UserError(f"The streams in {path} do not match for {name}. Extract it again.")
-        features = np.hstack([read_rows(shard, 0, infos[shard].rows) for shard in shards])
-        spans = pd.read_parquet(shards[0].absolute(), columns=["video", "start", "end"])
+        joined = JoinedShards(shards)
+        features, base = joined.rows(0, joined.info.rows), shards[joined.infos.index(joined.info)]
+        spans = pd.read_parquet(base.absolute(), columns=["video", "start", "end"])
         tables.append(spans.assign(feature=list(features)))
     return pd.concat(tables, ignore_index=True)

@@ -1,23 +1,29 @@
-"""Opening a user's .npy file of features."""
+"""Features that were made elsewhere: the files that hold them, and what is known of each."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from agt.pipeline.errors import UserError
-from agt.pipeline.limits import FEATURE_WIDTH
-
-ARRAY_ENDINGS = {".npy", ".npz", ".pt", ".pth", ".h5", ".hdf5"}
+HDF5_ENDINGS = {".h5", ".hdf5"}
+ARRAY_ENDINGS = {".npy", ".npz", ".pt", ".pth"} | HDF5_ENDINGS
 
 
-def open_array(path: Path) -> np.ndarray:
-    """Map the file into memory as (rows, width). Pickled objects are never loaded."""
-    try:
-        array = np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, OSError) as error:
-        raise UserError(f"it is not a whole .npy array of numbers ({error})") from None
-    if array.ndim != 2 or not array.size or array.dtype.kind not in "fiub":
-        raise UserError(f"it holds {array.dtype} {array.shape}, not numbers shaped (rows, width)")
-    if array.shape[1] > FEATURE_WIDTH:
-        raise UserError(f"its rows are {array.shape[1]} wide, past the limit of {FEATURE_WIDTH}")
-    return array
+@dataclass(frozen=True)
+class ArrayFile:
+    name: str  # of its video
+    path: Path
+    key: str | None = None  # the video's entry, in an HDF5 file that holds many
+    duration: float | None = None
+    span: tuple[float, float] | None = None  # stride and window in seconds; else rows tile it
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        return {"key": self.key, "duration": self.duration, "span": self.span}
+
+    def __str__(self) -> str:
+        return f"{self.path}, {self.key}" if self.key else str(self.path)
+
+
+class ArrayShape(NamedTuple):
+    rows: int
+    width: int

@@ -39,6 +39,10 @@ class VideoFile:
     fps: float | None = None  # as the user gave it; used only where the frames have no times
     crop: Crop | None = None
 
+    @property
+    def reading(self) -> dict[str, Any]:
+        return {"fps": self.fps, "crop": self.crop}
+
 
 class Header(NamedTuple):
     duration: float | None  # None where the header is silent or cannot be trusted

@@ -17,6 +17,7 @@ from agt.pipeline.settings.yaml_text import parse_yaml
 from agt.pipeline.tables.cells import read_text
 
 Values = dict[str, Any]
+RESERVED = ("features", "logs", "submission", "crops", "cross-validation")  # in a run's folder
 
 
 def flattened(values: Mapping[str, Any], prefix: str = "") -> Values:
@@ -140,10 +141,10 @@ class Config:
         return {_folder_name(member): member for member in members}
 
     def _experiment(self, name: str) -> Values:
-        if name not in self.experiments or name in ("features", "logs", "submission"):
+        if name not in self.experiments or name in RESERVED:
             raise UserError(
                 f"{self.path} has no experiment {name}. There are: {', '.join(self.experiments)}. "
-                "The names features, logs and submission are reserved."
+                f"These names are reserved: {', '.join(RESERVED)}."
             )
         return self.experiments[name]
 

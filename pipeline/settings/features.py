@@ -69,6 +69,8 @@ class Imported(Section):
     window: PositiveFloat | None = None
     unit: Literal["seconds", "frames"] = "seconds"
     fps: PositiveFloat | None = None
+    sources: Annotated[tuple[str, ...], OneOrMore] = ()
+    with_video: bool = False
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

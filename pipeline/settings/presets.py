@@ -53,6 +53,6 @@ PRESETS = {
     "activitynet": Benchmark(
         "annotations/   activity_net.v1-3.min.json, or another file in its format",
         {},
-        {"score": {"tiou": [n / 100 for n in range(50, 100, 5)]}},
+        {"score": {"tiou": [n / 100 for n in range(50, 100, 5)]}, "split": {"missing": "miss"}},
     ),
 }

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
@@ -23,6 +24,9 @@ class Split(Section):
     test: Share = 0.25
     validation: Share = 0.0
     exclude: Annotated[tuple[str, ...], OneOrMore] = ()
+    missing: Literal["stop", "exclude", "miss"] = "stop"
+    shared_groups: bool = False
+    folds: Annotated[int, Field(ge=2)] | Literal["group"] = 5
 
 
 class Model(Section):

@@ -1,31 +1,15 @@
-import os
-import pickle
-
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from making import drifting, edit, feature_dataset, write_video
+from making import checked, drifting, edit, feature_dataset, write_video
 
-from agt import UserError, read_features
-from agt.extract.arrays import import_features
+from agt import UserError
 from agt.pipeline.dataset.annotations import read_labels
-from agt.pipeline.dataset.check import check_dataset
-from agt.pipeline.dataset.load import load_dataset
 from agt.pipeline.dataset.names import Matcher, short_names
 from agt.pipeline.dataset.splits import stable_split
-from agt.pipeline.media.arrays import open_array
 from agt.pipeline.problems import Problems
 from agt.pipeline.settings.config import Config, validated
 from agt.pipeline.settings.schema import Split
-from agt.workflow.shard_plan import ShardPlan
-
-
-def checked(folder):
-    settings = Config(folder).settings()
-    dataset = load_dataset(folder, settings)
-    check_dataset(dataset, settings)
-    return dataset
 
 
 def test_every_problem_is_shown_at_once_with_its_row(tmp_path):
@@ -35,9 +19,9 @@ def test_every_problem_is_shown_at_once_with_its_row(tmp_path):
     (folder / "features/v1.npy").write_bytes(b"junk")
     problems = checked(folder).problems
     wanted = [
-        "row 20: there is no video 'v9'",
         "row 21: it ends at 4 s",
         "row 22: the label 'A'",
+        "row 20: there is no video 'v9'",
         "v1.npy",
     ]
     assert [part in error for part, error in zip(wanted, problems.errors, strict=True)] == [
@@ -45,8 +29,8 @@ def test_every_problem_is_shown_at_once_with_its_row(tmp_path):
     ] * 4
     notes = "\n".join(problems.notes)
     for note in (
-        "overrun their video: 1",
-        "past the end of their video: 1",
+        "overrun their video, cut there: 1",
+        "past the end of their video, left out: 1",
         "test split: 2 (A, rare)",
         "point events",
     ):
@@ -70,7 +54,7 @@ def test_a_listed_video_that_is_missing_is_an_error(tmp_path):
 def test_awkward_names_find_their_videos(tmp_path):
     names = ["007.mp4", "NA.mp4", "é {x} $y.mp4", "a/same.mp4", "b/same.mp4", "deep/take.2.MOV"]
     for name in names:
-        write_video(tmp_path / "videos" / name, drifting(2), codec="mpeg4")
+        write_video(tmp_path / "videos" / name, drifting(2, seed=names.index(name)), codec="mpeg4")
     (tmp_path / "videos/._007.mp4").write_text("what a Mac leaves behind")
     written = ["7", "NA", "e\u0301 {x} $y", "a\\same.mp4", "C:/lab/b/same", "Take.2"]
     (tmp_path / "annotations.csv").write_text(
@@ -84,8 +68,8 @@ def test_awkward_names_find_their_videos(tmp_path):
 
 
 @given(st.lists(st.text("abcdef", min_size=1, max_size=4), min_size=2, max_size=12, unique=True))
-def test_adding_a_video_moves_no_other(tmp_path_factory, names):
-    pins, before = tmp_path_factory.mktemp("split") / "pins.json", {}
+def test_adding_a_video_moves_no_other(names):
+    pins, before = {}, {}
     for count in range(2, len(names) + 1):
         after = stable_split(set(names[:count]), Split(), pins)
         assert before.items() <= after.items()
@@ -101,72 +85,12 @@ def test_a_made_split_keeps_groups_together(tmp_path):
     assert (len(pairs), len({split for _, split in pairs})) == (4, 2)
 
 
-def test_published_features_import_with_each_videos_own_rate(tmp_path):
-    for stream, value in (("RGB", 1), ("flow", 2)):
-        (tmp_path / "features" / stream).mkdir(parents=True)
-        for name in "ab":
-            np.save(tmp_path / "features" / stream / name, np.full((70 - value, 3), value, "f2"))
-    (tmp_path / "videos.csv").write_text("video,split,fps\na,train,30\nb,test,25\n")
-    (tmp_path / "annotations.csv").write_text("video,start,end,label\na,1,2,x\nb,1,2,x\n")
-    settings = validated({"imported": {"stride": 4, "window": 16, "unit": "frames"}})
-    dataset = load_dataset(tmp_path, settings)
-    plan = ShardPlan(dataset, settings, tmp_path / "store")
-    import_features(plan.jobs(dataset.videos)[0]["sources"], plan.folders[0])
-    for name, fps in (("a", 30), ("b", 25)):
-        row = read_features(plan.folders[0], name).iloc[10]
-        assert (row["start"], row["end"]) == pytest.approx((40 / fps, 56 / fps))
-        assert list(row["feature"]) == [1, 1, 1, 2, 2, 2]
-
-
-@pytest.mark.parametrize(
-    "timing", ["{stride: 4, window: 16}", "{stride: 16, window: 16, unit: frames, fps: 30}"]
-)
-def test_rows_that_do_not_span_their_video_stop_the_run(tmp_path, timing):
-    folder = feature_dataset(tmp_path / "d", ["train", "test"], f"imported: {timing}")
-    (folder / "videos.csv").write_text("video,split\nv0,train\nv1,test\n")
-    write_video(folder / "videos/v0.mp4", drifting(20), fps=1)
-    (error,) = checked(folder).problems.errors
-    assert "v0.npy: its 64 rows cover" in error and "the video lasts 20.0 s" in error
-
-
-def test_each_choice_of_imported_streams_has_its_own_shards(tmp_path):
-    folder = feature_dataset(tmp_path / "d")
-    choices = [validated({"features.streams": one}) for one in ("rgb", "flow", ["rgb", "flow"])]
-    plans = [ShardPlan(load_dataset(folder, one), one, tmp_path) for one in choices]
-    assert len({plan.folders[0] for plan in plans}) == 3
-
-
 def test_a_later_rate_wins_over_an_earlier_frame_step(tmp_path):
     (tmp_path / "config.yaml").write_text("features: {frame_step: 4}")
     assert Config(tmp_path).settings().features.frame_step == 4
     assert Config(tmp_path, {"features.fps": 5}).settings().features.frame_step is None
     with pytest.raises(UserError, match="unit to frames"):
         validated({"imported": {"stride": 4, "window": 16, "fps": 30}})
-
-
-def test_bad_arrays_are_refused_and_pickles_are_not_run(tmp_path):
-    class Trap:
-        def __reduce__(self):
-            return os.mkdir, (str(tmp_path / "ran"),)
-
-    np.save(tmp_path / "objects.npy", np.array([[Trap()]]))
-    (tmp_path / "pickle.npy").write_bytes(pickle.dumps(Trap()))
-    np.save(tmp_path / "flat.npy", np.zeros(4))
-    np.save(tmp_path / "wide.npy", np.zeros((1, 70_000), "f2"))
-    for path in tmp_path.glob("*.npy"):
-        with pytest.raises(UserError):
-            open_array(path)
-    assert not (tmp_path / "ran").exists()
-    np.save(tmp_path / "nan.npy", [[0.0], [np.nan]])
-    source = {
-        "video": "v",
-        "fingerprint": "0",
-        "paths": [tmp_path / "nan.npy"],
-        "duration": 1,
-        "span": None,
-    }
-    with pytest.raises(UserError, match=r"nan\.npy: row 1 of the features is NaN"):
-        import_features([source], tmp_path / "out")
 
 
 @pytest.mark.parametrize(
@@ -213,8 +137,8 @@ def test_settings_are_layered_in_order(tmp_path):
 
 
 def two_days(folder, config=""):
-    for name in ("day1/cam", "day1/010", "day1/8"):
-        write_video(folder / f"videos/{name}.mp4", drifting(2))
+    for seed, name in enumerate(("day1/cam", "day1/010", "day1/8")):
+        write_video(folder / f"videos/{name}.mp4", drifting(2, seed=seed))
     (folder / "annotations").mkdir()
     (folder / "annotations/one.csv").write_text(
         "video,start,end,label\nday1/cam,0,0.1,a\n8,0,0.1,a\n"
@@ -226,6 +150,8 @@ def two_days(folder, config=""):
 
 def test_a_missing_videos_labels_do_not_land_on_its_namesake(tmp_path):
     edit(two_days(tmp_path) / "annotations/one.csv", "8,", "day2/cam,")
+    assert "there is no video 'day2/cam'" in checked(tmp_path).problems.errors[0]
+    (tmp_path / "videos/day1/cam.mp4").rename(tmp_path / "videos/cam.mp4")
     assert "both lead to the one video cam" in checked(tmp_path).problems.errors[0]
 
 

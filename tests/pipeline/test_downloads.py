@@ -10,10 +10,10 @@ import pytest
 
 from agt import UserError
 from agt.extract.backbones import weights
+from agt.pipeline.dataset.sources.fetch import fetch_thumos14, unpack
 from agt.pipeline.downloads import download
 from agt.pipeline.features.recipe import feature_recipes
 from agt.pipeline.settings.features import Features
-from agt.workflow.fetch import fetch_thumos14, unpack
 
 # Made with `zip -P secret`: it holds video_test_1.mp4, whose content is "locked".
 LOCKED = bytes.fromhex(
@@ -149,3 +149,13 @@ def test_a_failed_download_from_hugging_face_gets_a_plain_message(tmp_path, faul
         finally:
             local.shutdown()
     assert said.startswith(b"some/model could not be downloaded from Hugging Face (")
+
+
+def test_a_failed_fetch_says_where_to_put_the_archives_and_then_uses_them(server, tmp_path):
+    with pytest.raises(UserError, match=r"put them in .*downloads under(.|\n)*TH14_Test_set_mp4"):
+        fetch_thumos14(tmp_path, "secret", server.url)
+    labels = zipped({"Diving_val.txt": "video_validation_1 1 2\n"})
+    (tmp_path / "downloads/TH14_Temporal_annotations_validation.zip").write_bytes(labels)
+    with pytest.raises(UserError, match=r"^http.*TH14_validation_set_mp4"):  # the next one
+        fetch_thumos14(tmp_path, "secret", server.url)
+    assert (tmp_path / "annotations/validation/Diving_val.txt").exists()

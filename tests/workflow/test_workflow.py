@@ -2,6 +2,7 @@ import os
 import random
 import re
 import resource
+import shlex
 import shutil
 import signal
 import subprocess
@@ -12,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from making import TINY, agt, edit, feature_dataset
+from making import TINY, agt, edit, feature_dataset, rules_run
 from mlflow import MlflowClient
 
 from agt.pipeline.digests import PACKAGE
@@ -67,15 +68,24 @@ def test_a_changed_setting_makes_a_second_row_and_test_labels_change_no_detectio
     rows = [client().get_run(result["run_id"]) for result in (first, second)]
     assert len(client().search_runs([rows[0].info.experiment_id])) == 2
     assert [row.data.params["score.bootstrap"] for row in rows] == ["50", "0"]
+    assert [row.info.run_name for row in rows] == ["d", "d score.bootstrap=0"]
+    params = rows[0].data.params
+    assert params["train.lr"] == "0.002"  # a default, under the key that would change it
+    assert not [key for key in params if key.startswith(("features.", "split.test"))]
     assert rows[0].data.metrics["mAP/0.5"] == first["mAP"]["0.5"]
-    assert {"AP/a", "AP/b", "average_mAP"} <= set(rows[0].data.metrics)
+    assert {"per_class_AP/a", "per_class_AP/b", "frames/macro_F1"} <= set(rows[0].data.metrics)
+    assert min(rows[0].data.metrics, key=str.lower) == "average_mAP"
     assert len(client().get_metric_history(first["run_id"], "loss")) == 8
     artifacts = {file.path for file in client().list_artifacts(first["run_id"])}
     assert {"map.json", "model.pt", "report.html"} <= artifacts
+    for result in (first, second):  # this folder is a copy, and both rows' files are its own
+        path = Path(client().get_run(result["run_id"]).info.artifact_uri, "map.json")
+        assert path.absolute().is_relative_to(Path.cwd()) and read_json(path) == result
 
 
 def test_a_sweep_shares_features_and_ends_in_a_table(folder):
-    assert "rule extract" not in agt("run", "results/d/seeds/table.md", "results/d/submission")
+    text = agt("run", "results/d/seeds/table.md", "results/d/submission", "--verbose")
+    assert {"train", "extract"} & rules_run(text) == {"train"}
     results = [read_json(Path(f"results/d/seeds/train.seed-{seed}/map.json")) for seed in (0, 1)]
     row = pd.read_csv("results/d/seeds/table.csv").iloc[0]
     assert row["seeds"] == 2
@@ -97,16 +107,18 @@ def test_kills_in_every_stage_change_no_result(finished, tmp_path):
     feature_dataset(tmp_path / "data/d")
     rng = random.Random(0)
     for stage in ("prepare", "extract", "train", "package", "detect", "score", "report"):
-        command = [sys.executable, "-P", "-m", "agt", "run", TARGET, "--cores", "1"]
+        command = [sys.executable, "-P", "-m", "agt", "run", TARGET, "--cores", "1", "--verbose"]
         run = subprocess.Popen(
             command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, preexec_fn=as_from_a_terminal
         )
         assert any(f"rule {stage}:" in line for line in run.stderr), f"{stage} did not run"
         log = next(finished.glob(f"results/d/logs/{stage}*.log")).read_text()
         wait = rng.uniform(0.3, 0.8) * float(log.rpartition(" took ")[2].split()[0])
-        moment, work = time.monotonic() + wait, tmp_path / "results/d/.work"
+        moment, logs = time.monotonic() + wait, tmp_path / "results/d/logs"
         # If this run is the faster, the kill comes as the stage ends, and not in the next.
-        while time.monotonic() < moment and not any(work.glob(f"{stage}*.key")):
+        while time.monotonic() < moment and not any(
+            " took " in one.read_text() for one in logs.glob(f"{stage}*.log")
+        ):
             time.sleep(0.01)
         os.killpg(run.pid, signal.SIGINT if stage == "package" else signal.SIGKILL)
         run.communicate(timeout=120)
@@ -116,11 +128,18 @@ def test_kills_in_every_stage_change_no_result(finished, tmp_path):
 
 def test_a_full_disk_in_every_stage_changes_no_result(finished, tmp_path):
     feature_dataset(tmp_path / "data/d")
-    plan = agt("run", TARGET, "--dry-run", "--printshellcmds", cwd=tmp_path)
-    jobs = re.findall(r"agt\.workflow\.job (\S+) ", plan)
-    assert len(jobs) == 8
-    for ticket in jobs:
-        command = [sys.executable, "-PB", "-m", "agt.workflow.job", ticket, "log", "1"]
+
+    def commands(stages):
+        plan = agt("run", TARGET, "--dry-run", "--printshellcmds", cwd=tmp_path)
+        return re.findall(rf"-m (agt\.workflow\.job \S+ (?:{stages}) .*)", plan)
+
+    def every():  # what the later stages are given is known only once the shards are made
+        yield from (early := commands(r"data\.\w+"))
+        yield from (late := commands(r"(?!data)\w+\.\w+"))
+        assert len(early + late) == 8
+
+    for job in every():
+        command = [sys.executable, "-PBm", *shlex.split(job)]
         # Its files stop at 100 bytes, as they would on a full disk. -B spares Python's own.
         full = subprocess.run(
             command, cwd=tmp_path, capture_output=True, text=True, preexec_fn=fill_disk
@@ -192,6 +211,32 @@ def test_a_mistake_gets_a_short_message(finished, words, message):
     text = agt(*(word.replace("\t", " ") for word in words.split(" ")), cwd=finished, check=False)
     assert message in text
     assert len(text.splitlines()) < 12
+
+
+def test_a_run_shows_a_line_a_stage_and_ends_with_the_scores_and_the_report(folder):
+    lines = agt("run", TARGET, "--forcerun", "detect").splitlines()
+    assert [line.split()[0] for line in lines[:3]] == ["detect", "score", "report"]
+    assert any(line.startswith("Average mAP") for line in lines) and len(lines) < 15
+    assert lines[-2].endswith("/#/experiments/1/runs") and lines[-1] == TARGET
+
+
+def test_cross_validation_tests_every_video_once_by_a_model_that_saw_none_of_its_group(folder):
+    rows = "".join(f"v{n},animal {n // 2},32\n" for n in range(6))
+    Path("data/d/videos.csv").write_text(f"video,animal,duration\n{rows}")
+    cross = Path("results/d/cross-validation")
+    text = agt("run", cross / "report.html", cross / "summary.csv", "--verbose")
+    assert "extract" not in rules_run(text)
+    scores = read_json(cross / "map.json")
+    assert (scores["videos"], scores["instances"], len(scores["interval"]["average"])) == (6, 18, 2)
+    folds = [pd.read_csv(cross / f"fold-{n}/detections.csv") for n in (1, 2, 3)]
+    assert [set(fold["video"]) for fold in folds] == [{"v0", "v1"}, {"v2", "v3"}, {"v4", "v5"}]
+    pd.testing.assert_frame_equal(
+        pd.read_csv(cross / "detections.csv"), pd.concat(folds, ignore_index=True)
+    )
+    trained_on = re.findall(r"fold-1 .*--labels (\S+)", agt("run", cross / "map.json", "-nFp"))
+    assert read_json(Path(trained_on[0]))["videos"] == ["v2", "v3", "v4", "v5"]
+    summary = pd.read_csv(cross / "summary.csv")
+    assert (len(summary), summary["group"].nunique()) == (6 * 2, 3)
 
 
 def test_plain_snakemake_names_every_bad_row_before_any_work(folder):

@@ -1,1 +1,1 @@
-"""What each rule does with its ticket. A job imports only the module that it needs."""
+"""The functions that the rules call. A job imports only the module that it needs."""

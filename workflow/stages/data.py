@@ -1,61 +1,57 @@
-"""The stages that take a dataset folder to labels and shards."""
+"""The stages that take a dataset folder to shards."""
 
-import logging
-from itertools import product
+import shutil
 from pathlib import Path
 
-from agt.pipeline.dataset.check import check_dataset
-from agt.pipeline.dataset.load import SPLITS, load_dataset
-from agt.pipeline.dataset.splits import pins_file
-from agt.pipeline.features.fingerprints import FileFacts, Fingerprint
-from agt.pipeline.features.recipe import FeatureRecipe
-from agt.pipeline.features.store import ShardStore, gather
-from agt.pipeline.files import atomic_write, write_json, write_text
+from pydantic import TypeAdapter
+
+from agt.pipeline.features.fingerprints import FileFacts
+from agt.pipeline.features.sources import Batch, array_store, recipe_store
+from agt.pipeline.features.store import gather, own_folder
+from agt.pipeline.files import read_json, write_json, write_text
+from agt.pipeline.machine import usable_cores
 from agt.pipeline.media.containers import VideoFile
-from agt.workflow.tickets import Job
-
-log = logging.getLogger("agt")
 
 
-def prepare(job: Job) -> None:
-    """An unreadable video is reported here but stops the run later, once the others are done."""
-    dataset = load_dataset(job.run.data, job.settings, pins_file(job.run.dataset))
-    text = check_dataset(dataset, job.settings)
-    dataset.problems.stop_on_errors()
-    for split in SPLITS:
-        with atomic_write(job.run.labels(split)) as path:
-            dataset.split_labels(split).to_parquet(path)
-    log.info("%s", text)
-    write_text(job.run.folder / "check.txt", text + "\n")
+def prepare(text: Path, output: Path) -> None:
+    """Planning has checked the dataset. This shows and keeps what it found."""
+    found = read_json(text)
+    lines = [found["text"]]
+    if found["crops"]:
+        from agt.extract.previews import draw_crops
+
+        videos = TypeAdapter(list[VideoFile]).validate_python(found["crops"])
+        lines.append(draw_crops(videos, output.with_name("crops")))
+    print(*lines, sep="\n")
+    write_text(output, "\n".join(lines) + "\n")
 
 
-def extract(job: Job) -> None:
-    ticket = job.ticket
-    stores = [
-        ShardStore.of_dataset(job.run.store, *Path(f).name.split("-")) for f in ticket["folders"]
-    ]
-    facts = FileFacts(job.run.store / "_files.json")
-    if not ticket["recipes"]:
-        from agt.extract.arrays import import_features
+def extract(batch: Path, cores: int, device: str) -> None:
+    work = Batch.model_validate(read_json(batch))
+    facts = FileFacts(work.root / "_files.json")
+    try:
+        for source, arrays in work.arrays.items():
+            from agt.extract.arrays import import_arrays
 
-        import_features(ticket["sources"], stores[0], facts)
-        return
-    from agt.extract.videos import extract_videos
+            store = array_store(work.root, source, work.timing)
+            import_arrays({array: facts.fingerprint(array) for array in arrays}, source, store)
+        if work.recipes:
+            from agt.extract.videos import extract_videos
 
-    files = [VideoFile(one["video"], Path(one["path"])) for one in ticket["sources"]]
-    videos = {video: Fingerprint(facts, video.path) for video in files}
-    recipes = [FeatureRecipe(**one) for one in ticket["recipes"]]
-    sources = dict(zip(stores, recipes, strict=True))
-    calibrate_on = [VideoFile(path, Path(path)) for path in ticket["calibrate_on"]]
-    extract_videos(videos, sources, job.cores, job.settings.compute.device, calibrate_on)
-    for (video, content), store in product(videos.items(), stores):
-        if not (wanted := store.new_shard(video.name, content)).exists():
-            gather({video.name: Path(store.find(content) or "")}, store.folder)[video.name].rename(
-                wanted
-            )
-            store.record(content, wanted)
+            videos = {video: facts.fingerprint(video) for video in work.videos}
+            sources = {recipe_store(work.root, recipe): recipe for recipe in work.recipes}
+            extract_videos(videos, sources, usable_cores(cores), device, work.calibrate_on)
+    finally:
+        facts.save()
 
 
-def features(job: Job) -> None:
-    folders = {Path(folder).name.partition("-")[0]: folder for folder in job.ticket["folders"]}
-    write_json(job.run.folder / "features.json", folders)
+def features(shards: Path, output: Path) -> None:
+    """Name a folder for each source that has a shard for each video, and no others."""
+    listed, folders = read_json(shards), {}
+    for place, source in enumerate(listed["sources"]):
+        own = {video: Path(paths[place]) for video, paths in listed["videos"].items()}
+        if not (folder := own_folder(own)):  # videos have been renamed, removed or extracted again
+            shutil.rmtree(folder := output.with_name(".work") / "features" / source, True)
+            gather(own, folder)
+        folders[source] = folder.as_posix()
+    write_json(output, folders)

@@ -1,21 +1,23 @@
 """The stage that trains the model, and follows it in MLflow."""
 
 import logging
-import time
 from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import torch
 from torch import distributed, nn
 
 from agt.eval.metrics.scoring import score_detections
+from agt.pipeline.digests import digest
 from agt.pipeline.errors import UserError
-from agt.pipeline.files import write_json, write_text
+from agt.pipeline.files import read_json, write_json
+from agt.pipeline.machine import usable_cores
 from agt.pipeline.settings.config import flattened
 from agt.pipeline.settings.schema import Detect
 from agt.pipeline.settings.score import Score
-from agt.pipeline.tracking import Tracker
+from agt.pipeline.tracking.tracker import Tracker
 from agt.train.checkpoint import Checkpoint
 from agt.train.data.examples import examples, labelled_parts
 from agt.train.data.features import hold_what_fits, open_videos
@@ -23,8 +25,7 @@ from agt.train.detect import Detector
 from agt.train.distributed import devices, run_on
 from agt.train.loop import Training, fit
 from agt.train.recipes import derive
-from agt.workflow.run_params import run_params
-from agt.workflow.tickets import Job
+from agt.workflow.snapshots import read_labels, read_settings, read_shards
 
 # Fixed, so that changing how the test split is scored never changes the weights.
 VALIDATION = Score(average=(0.1, 0.7), bootstrap=0)
@@ -32,71 +33,95 @@ VALIDATION = Score(average=(0.1, 0.7), bootstrap=0)
 log = logging.getLogger("agt")
 
 
-def train(job: Job) -> None:
-    compute = job.settings.compute
-    run_on(devices(compute.device, job.cores, compute.train_processes), _train, job)
+def train(
+    run: str,
+    settings: Path,
+    shards: Path,
+    labels: Path,
+    validation: Path,
+    weights: Path,
+    history: Path,
+    code: str,
+    cores: int,
+    device: str,
+    processes: int,
+    afresh: int,
+) -> None:
+    """Its state stays beside the weights, so that a kill or lost records cost no training."""
+    key = digest(settings.name, shards.name, labels.name, validation.name, code)
+    resume = weights.with_name("resume.pt")
+    training = partial(_training, settings, shards, labels, validation, resume, key, bool(afresh))
+    chosen = devices(device, usable_cores(cores), processes)
+    run_on(chosen, _train, training, run, settings, weights, history)
 
 
-def _train(device: torch.device, job: Job) -> None:
-    run, training = job.run, _training(job)
+def _train(
+    device: torch.device, make: partial, run: str, settings: Path, weights: Path, history: Path
+) -> None:
+    training: Training = make()
     loaders = min(torch.get_num_threads() - 1, 4) if device.type == "cuda" else 0
     if distributed.is_initialized() and distributed.get_rank():
         fit(training, device, loaders)
         return
 
-    derived = _derived(training)
-    row = run.work / f"row-{training.key}.txt"  # so that a resumed run goes on in its own row
-    earlier = row.read_text() if row.exists() else None
-    tracker = Tracker(run.name, run_params(job.settings, derived), earlier)
+    used = _values_used(training, read_json(settings))
+    row = weights.with_name("mlflow-row.json")  # so that a resumed run goes on in its own row
+    earlier = read_json(row).get(training.key) if row.exists() and not training.afresh else None
+    tracker = Tracker(run, used, earlier)
     tracker.open()
-    started = time.process_time()
     try:
-        write_text(row, tracker.run_id or "")
+        write_json(row, {training.key: tracker.run_id})
         state = fit(replace(training, report=tracker.curves), device, loaders)
-        seconds = time.process_time() - started
         assert state.best is not None
-        recipes = training.data[0].video.recipes
-        Checkpoint(state.best, training.config, recipes).save(run.work / "weights.pt")
+        Checkpoint(state.best, training.config, training.data[0].video.recipes).save(weights)
     except BaseException:
         tracker.finish({}, [], "FAILED")
         raise
-    tracker.finish({"train_cpu_seconds": seconds}, [])
-    record = {"params": derived, "cpu_seconds": seconds, "run_id": tracker.run_id}
-    write_json(run.folder / "training.json", record | {"curves": state.curves})
-    for leftover in (training.resume, row):
-        leftover.unlink(missing_ok=True)
+    tracker.finish({"train_cpu_seconds": state.cpu_seconds}, [])
+    record = {"params": used, "cpu_seconds": state.cpu_seconds, "run_id": tracker.run_id}
+    write_json(history, record | {"curves": state.curves})
 
 
-def _training(job: Job) -> Training:
-    run, settings = job.run, job.settings
-    videos, validation = (open_videos(job.ticket[split]) for split in ("train", "validation"))
-    parts, labels = labelled_parts(videos, pd.read_parquet(run.labels("train")), {})
-    hold_what_fits(parts)
-    if labels.empty:
+def _training(
+    settings: Path,
+    shards: Path,
+    labels: Path,
+    validation: Path,
+    resume: Path,
+    key: str,
+    afresh: bool,
+) -> Training:
+    given, videos = read_settings(settings), open_videos(read_shards(shards))
+    own, held_out = read_labels(labels), read_labels(validation)
+    parts, table = labelled_parts(
+        {name: videos[name] for name in own.videos}, own.table, own.labelled
+    )
+    if table["ignore"].all():
         raise UserError("No training label lies inside its video. Are the times in seconds?")
-    plan = derive(settings, parts, labels)
-    if plan.batch_size % settings.compute.train_processes:
-        raise UserError(f"compute.train_processes must divide train.batch_size, {plan.batch_size}.")
+    hold_what_fits(parts)
+    config = derive(given, parts, table)
+    if config.batch_size % (distributed.get_world_size() if distributed.is_initialized() else 1):
+        raise UserError(
+            f"compute.train_processes must divide train.batch_size, {config.batch_size}."
+        )
 
-    def judge(model: nn.Module) -> float:
-        found = Detector(model, plan, Detect()).detect_all(validation, quiet=True)
-        truth = pd.read_parquet(run.labels("validation"))
-        return score_detections(found, truth, dict.fromkeys(validation), VALIDATION)["average_mAP"]
+    def validate(model: nn.Module) -> float:
+        tried = {name: videos[name] for name in held_out.videos}
+        found = Detector(model, config, Detect()).detect_all(tried, quiet=True)
+        scores = score_detections(
+            found, held_out.table, dict.fromkeys(tried), VALIDATION, labelled=held_out.labelled
+        )
+        return scores["average_mAP"]
 
+    data, seed = examples(parts, table, config.labels), given.train.seed
     return Training(
-        examples(parts, labels, plan.labels),
-        plan,
-        settings.train.seed,
-        run.work / "resume.pt",
-        job.ticket["key"],
-        judge if validation else None,
+        data, config, seed, resume, key, validate if held_out.videos else None, afresh=afresh
     )
 
 
-def _derived(training: Training) -> dict[str, Any]:
-    """What was worked out from the settings and the data, for the log and for MLflow."""
-    sizes = asdict(training.config) | {"labels": len(training.config.labels)}
-    log.info("%s", ", ".join(f"{name} {value}" for name, value in sizes.items()))
-    used = training.data[0].video.recipes
-    recipes: dict[str, Any] = {one["stream"]: one | {"calibration": {}} for one in used}
-    return flattened({"model_used": sizes, "feature_recipe": recipes})
+def _values_used(training: Training, settings: dict[str, Any]) -> dict[str, Any]:
+    """Each under its setting's key, whether it was given or derived; the others under `derived`."""
+    values = asdict(training.config) | {"labels": len(training.config.labels)}
+    log.info("%s", ", ".join(f"{name} {value}" for name, value in values.items()))
+    used = {k: values.pop(k.rpartition(".")[2], v) for k, v in flattened(settings).items()}
+    return {k: v for k, v in used.items() if v is not None} | flattened({"derived": values})

@@ -32,9 +32,15 @@ def fetch_thumos14(folder: Path, password: str, mirror: str | None = None) -> in
 
     def archive(url: str) -> Path:
         name = url.rpartition("/")[2]
-        return download(
-            f"{mirror.rstrip('/')}/{name}" if mirror else url, folder / "downloads" / name
-        )
+        try:
+            source = f"{mirror.rstrip('/')}/{name}" if mirror else url
+            return download(source, folder / "downloads" / name)
+        except UserError as error:
+            every = "\n".join(f"  {one}" for pair in ARCHIVES.values() for one in pair)
+            raise UserError(
+                f"{error} The same command carries on. Or download these some other way, put them "
+                f"in {folder / 'downloads'} under the same names, and run it again:\n{every}"
+            ) from None
 
     count = 0
     for part, (labels, videos) in ARCHIVES.items():

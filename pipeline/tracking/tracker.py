@@ -12,12 +12,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from agt.pipeline.digests import PACKAGE, digest
-from agt.pipeline.files import atomic_write
+from agt.pipeline.tracking.store import creating, database, keep_artifacts_relative
 
-DATABASE = "mlflow.db"
+MOST_NAMED = 4  # settings in a row's name
 RETRY_SECONDS = 300  # after a failure, before the server is tried again
 TRAINING_VIEW = {"mlflow.experimentKind": "custom_model_development"}  # the UI opens on its runs
 
@@ -28,27 +26,32 @@ class Tracker:
     """One row in MLflow. `run_id` is None while there is none that can be written to."""
 
     def __init__(self, name: str, params: Mapping[str, Any], run_id: str | None = None) -> None:
-        """`name` is DATASET, DATASET/EXPERIMENT or DATASET/SWEEP/MEMBER."""
+        """`name` is the run's folder under results/, which starts with the dataset's name."""
         self.name, self.run_id = name, run_id
         self.params = {key: str(value)[:6000] for key, value in params.items()}
         self.sent = 0
         self.failed_at: float | None = None
         self.client: Any = None
+        self.link: str | None = (
+            None  # to the list of runs, where `mlflow ui` or the server shows it
+        )
 
     def open(self, result: str | None = None) -> None:
-        """Go on with the row if it is there, has these settings and holds no other `result`."""
+        """Go on with the row if it is there, has no other settings and holds no other `result`."""
         with self._forgiving():
             self._connect()
             row = self._existing()
             if (
                 row is None
-                or row.data.params != self.params
-                or row.data.tags.get("agt.result", result) != result
+                or any(
+                    self.params.get(key, value) != value for key, value in row.data.params.items()
+                )
+                or (result and row.data.tags.get("agt.result", result) != result)
             ):
                 self.run_id, self.sent = self._create(), 0
             else:
                 self.sent = len(self.client.get_metric_history(self.run_id, "loss"))
-                self.client.update_run(self.run_id, status="RUNNING")
+            self._describe()
             if result:
                 self.client.set_tag(self.run_id, "agt.result", result)
             self.failed_at = None
@@ -93,8 +96,13 @@ class Tracker:
             os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")  # its errors are raised too
             from mlflow import MlflowClient
 
-            with _creating():
-                self.client = MlflowClient(os.environ.get("MLFLOW_TRACKING_URI") or _database())
+            with creating():
+                self.client = MlflowClient(os.environ.get("MLFLOW_TRACKING_URI") or database())
+                self._tidy()
+
+    def _tidy(self) -> None:
+        if not os.environ.get("MLFLOW_TRACKING_URI"):
+            keep_artifacts_relative()
 
     def _existing(self) -> Any:
         from mlflow.exceptions import MlflowException
@@ -108,18 +116,39 @@ class Tracker:
         return row if row and row.info.lifecycle_stage == "active" else None
 
     def _create(self) -> str:
+        dataset, *rest = self.name.split("/")
+        tags = _commit() | {"agt.run": digest(self.name)}
+        with creating():
+            experiment = self._experiment(dataset)
+            self._tidy()
+            if len(rest) > 1:
+                group = "/".join(rest[:-1])
+                tags |= {"mlflow.parentRunId": self._sweep(experiment, group), "sweep": group}
+        return self.client.create_run(experiment, tags=tags).info.run_id
+
+    def _describe(self) -> None:
+        """Log the settings, and name the row by those that differ from this run's first row."""
         from mlflow.entities import Param
 
-        dataset, *rest = self.name.split("/")
-        tags = _commit()
-        with _creating():
-            experiment = self._experiment(dataset)
-            if len(rest) == 2:
-                tags |= {"mlflow.parentRunId": self._sweep(experiment, rest[0]), "sweep": rest[0]}
-        name = rest[-1] if rest else dataset
-        run_id = self.client.create_run(experiment, tags=tags, run_name=name).info.run_id
-        self.client.log_batch(run_id, params=[Param(*pair) for pair in self.params.items()])
-        return run_id
+        self.client.log_batch(self.run_id, params=[Param(*pair) for pair in self.params.items()])
+        experiment = self.client.get_run(self.run_id).info.experiment_id
+        server = os.environ.get("MLFLOW_TRACKING_URI", "")
+        server = server.rstrip("/") if server.startswith("http") else "http://127.0.0.1:5000"
+        self.link = f"{server}/#/experiments/{experiment}/runs"
+        query = f"tags.`agt.run` = '{digest(self.name)}'"
+        rows = self.client.search_runs([experiment], query, order_by=["start_time ASC"])
+        first = rows[0].data.params
+        changed = [
+            f"{key}={value}"
+            for key, value in self.params.items()
+            if first.get(key) != value and not key.startswith("derived.")
+        ]
+        name = " ".join([self.name.rpartition("/")[2], *changed[:MOST_NAMED]])
+        if any(row.info.run_name == name and row.info.run_id != self.run_id for row in rows):
+            name += (
+                f" ({[row.info.run_id for row in rows].index(self.run_id) + 1})"  # new data or code
+            )
+        self.client.update_run(self.run_id, status="RUNNING", name=name[:250])
 
     def _experiment(self, name: str) -> str:
         found = self.client.get_experiment_by_name(name)
@@ -133,7 +162,7 @@ class Tracker:
         )
 
     def _sweep(self, experiment: str, name: str) -> str:
-        """The row that a sweep's runs are grouped under."""
+        """The row that a sweep's or a cross-validation's runs are grouped under."""
         mark = digest(name)
         for row in self.client.search_runs([experiment], f"tags.`agt.sweep` = '{mark}'"):
             return row.info.run_id
@@ -161,23 +190,6 @@ def metric_name(prefix: str, label: str) -> str:
     """A legal name for a class's metric. Labels that had to be changed stay apart."""
     legal = re.sub(r"[^\w -]", "_", label)[:200]
     return f"{prefix}/{legal}" if legal == label else f"{prefix}/{legal}_{digest(label)[:4]}"
-
-
-def _creating() -> FileLock:
-    """Jobs that create the database or an experiment at the same moment would crash."""
-    return FileLock(f"{DATABASE}.lock")
-
-
-def _database() -> str:
-    """The local store's address. A kill while it is being set up leaves no broken one."""
-    path = Path(DATABASE)
-    if not path.exists():
-        from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
-        with atomic_write(path) as partial:
-            SqlAlchemyStore(f"sqlite:///{partial}", "mlruns").engine.dispose()
-    # Relative, because no way of quoting a folder's name suits every version of SQLAlchemy.
-    return f"sqlite:///{DATABASE}"
 
 
 def _commit() -> dict[str, str]:

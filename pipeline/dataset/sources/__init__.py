@@ -1,0 +1,1 @@
+"""Datasets that agt makes or fetches for the user."""

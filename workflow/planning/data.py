@@ -1,0 +1,97 @@
+"""A dataset as the stages are told about it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from agt.extract.arrays import describe_array
+from agt.pipeline.dataset.check import check_dataset, check_splits
+from agt.pipeline.dataset.check.summary import describe
+from agt.pipeline.dataset.load import Dataset, load_dataset
+from agt.pipeline.dataset.splits import assign_folds, pins_file
+from agt.pipeline.errors import UserError
+from agt.pipeline.features.fingerprints import FileFacts
+from agt.pipeline.settings.config import flattened
+from agt.pipeline.settings.schema import Settings
+from agt.workflow.planning.batches import FeaturePlan
+from agt.workflow.planning.runs import Run
+from agt.workflow.snapshots import snapshot
+
+
+@dataclass(frozen=True)
+class DataPlan:
+    dataset: Dataset
+    settings: Settings  # of which only the sections about data are used
+    features: FeaturePlan
+    folded: bool = False
+    written: dict[str, Path] = field(default_factory=dict)  # a sweep asks for these many times
+
+    @classmethod
+    def load(cls, run: Run, settings: Settings) -> Self:
+        """Read and check the dataset. Every problem is shown at once, before any job starts."""
+        facts = FileFacts(run.store / "_files.json")
+        dataset = load_dataset(run.data, settings, pins_file(run.dataset), facts)
+        check_dataset(dataset, settings, describe_array)
+        facts.save()
+        dataset.problems.stop_on_errors()
+        return cls(dataset, settings, FeaturePlan(dataset, settings, run.store, facts))
+
+    @cached_property
+    def folds(self) -> list[set[str]]:
+        return assign_folds(self.dataset.groups(), self.settings.split.folds)
+
+    def fold(self, number: int | None) -> Self:
+        """One fold's splits, or for None, every labelled video as a test video."""
+        if number and number > len(self.folds):
+            raise UserError(f"There is no fold {number}: there are {len(self.folds)}.")
+        dataset = self.dataset.testing_on(
+            self.folds[number - 1] if number else set().union(*self.folds)
+        )
+        if number:
+            check_splits(dataset, self.settings)
+            dataset.problems.stop_on_errors()
+        return replace(self, dataset=dataset, folded=True, written={})
+
+    def check(self) -> dict[str, Any]:
+        text = describe(self.dataset, self.settings)
+        return {
+            "text": text,
+            "crops": [
+                asdict(v.source) | {"path": str(v.file)}
+                for v in self.dataset.videos
+                if v.crop and v.file
+            ],
+        }
+
+    def labels(self, split: str) -> Path:
+        if split not in self.written:
+            videos, table = self.dataset.split(split), self.dataset.split_labels(split)
+            values = {
+                "videos": [video.name for video in videos],
+                "table": {name: column.tolist() for name, column in table.items()},
+                "labelled": {v.name: v.labelled for v in videos if v.labelled is not None},
+            }
+            self.written[split] = snapshot(f"labels-{split}", values)
+        return self.written[split]
+
+    def videos(self, splits: Sequence[str], files: bool) -> dict[str, dict[str, Any]]:
+        return {
+            video.name: {"split": video.split, "group": video.group, "duration": video.stated}
+            | ({"file": video.file.as_posix()} if files and video.file else {})
+            for video in self.dataset.videos
+            if video.split in splits
+        }
+
+    def params(self, settings: Settings) -> dict[str, Any]:
+        unused = ["compute."]
+        unused += ["features."] * (not self.features.recipes) + ["imported."] * (
+            not self.dataset.imported
+        )
+        unused += ["split.test", "split.validation"] * (self.folded or not self.dataset.made_split)
+        unused += ["split.folds"] * (not self.folded)
+        unused += ["features.flow"] * ("flow" not in settings.features.streams)
+        unused += ["features.fps"] * bool(settings.features.frame_step)
+        values = flattened(settings.plain()).items()
+        return {k: v for k, v in values if v not in (None, []) and not k.startswith(tuple(unused))}
