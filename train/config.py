@@ -27,3 +27,4 @@ class TrainConfig:
     node_seconds: float = 0.0  # from here on, the default recipe's only
     scales: int = 1
     augmentation: float = 1.0
+    outlier_limit: float = 0.0  # in spreads from a column's mean; 0 is none

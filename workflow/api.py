@@ -30,7 +30,7 @@ def extract(
     `fps` is the rate of raw streams and folders of frames.
     Returns a row for each shard: video, stream, rows, duration and path.
     """
-    from agt.workflow.commands.extraction import extract_to_folder
+    from agt.extract.folders import extract_to_folder
 
     return extract_to_folder(_paths(videos), Path(output), settings or {}, cores, _rate(fps))
 
@@ -100,7 +100,7 @@ def score(
     """
     import pandas as pd
 
-    from agt.workflow.commands.scoring import score_files
+    from agt.eval.files import score_files
 
     chosen = {"score.protocol": protocol, "score.tiou": None if tiou is None else list(tiou)}
     overrides = {**(settings or {}), **{k: v for k, v in chosen.items() if v is not None}}
@@ -126,7 +126,7 @@ def summarise(
 
     `events` are a model's, or people's labels: a file in any format, or a dataset folder.
     """
-    from agt.workflow.commands.scoring import summarise_files
+    from agt.eval.files import summarise_files
 
     given = Path(events) if isinstance(events, str | PathLike) else events
     return summarise_files(given, _path(output), bin, by, settings or {}, overwrite)

@@ -11,12 +11,12 @@ from making import checked, drifting, feature_dataset, write_video
 
 from agt import UserError
 from agt.extract.arrays import describe_array
+from agt.pipeline.dataset.batches import FeaturePlan
 from agt.pipeline.features.fingerprints import FileFacts
 from agt.pipeline.features.join import JoinedShards
 from agt.pipeline.media.arrays import ArrayFile
 from agt.pipeline.settings.config import Config
-from agt.workflow.planning.batches import FeaturePlan
-from agt.workflow.snapshots import FOLDER
+from agt.pipeline.snapshots import FOLDER
 from agt.workflow.stages.data import extract
 
 

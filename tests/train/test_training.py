@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from making import as_video, label_table, planted
@@ -370,6 +371,24 @@ def test_labelled_parts_train_exactly_as_arrays_cut_by_hand(tmp_path):
         run = Training(examples(videos, labels, config.labels), config, 0, tmp_path / name, name)
         weights.append(fit(run, CPU).best)
     torch.testing.assert_close(*weights, atol=0, rtol=0)
+
+
+def test_detections_do_not_depend_on_a_columns_unit_nor_on_one_that_never_varied(tmp_path):
+    actions = [("u", 3, 8, "a"), ("u", 20, 24, "b")]
+    rows = simulated(tmp_path, actions, {"u": 40})["u"].rows(0, 80)
+    rows[:, 7], found = 3, []
+    for units in (1, 2.0 ** np.array([-10, 0, 0, 10, 0, 0, 0, 5])):
+        video = as_video(tmp_path, "u", rows * units, 40)
+        videos, labels = labelled_parts({"u": video}, label_table(actions), {})
+        config = derive(validated(SMALL), videos, labels)
+        run = Training(
+            examples(videos, labels, config.labels), config, 0, tmp_path / "r", "", afresh=True
+        )
+        new = rows * units
+        new[40:, 7] = 1e6 * len(found)
+        found.append(trained(run).detect("u", as_video(tmp_path, "new", new, 40)))
+    assert len(found[0]) > 5
+    pd.testing.assert_frame_equal(*found)
 
 
 def test_sources_at_different_rates_are_joined_by_time(tmp_path):

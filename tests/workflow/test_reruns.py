@@ -17,7 +17,7 @@ import agt as api
 from agt.pipeline.features.fingerprints import FileFacts
 from agt.pipeline.features.sources import Batch, recipe_store
 from agt.pipeline.files import read_json
-from agt.workflow.planning.runs import lock_runs
+from agt.pipeline.results.locks import lock_runs
 
 TARGET = "results/d/report.html"
 FROM_SCORE = {"score", "report"}

@@ -28,7 +28,7 @@ class Embedding(nn.Module):
 
     def __init__(self, config: TrainConfig) -> None:
         super().__init__()
-        self.strength = config.augmentation
+        self.strength, self.limit = config.augmentation, config.outlier_limit
         self.register_buffer("mean", torch.zeros(config.inputs))
         self.register_buffer("spread", torch.ones(config.inputs))
         self.change = nn.Linear(config.inputs, config.width, bias=False)
@@ -40,6 +40,9 @@ class Embedding(nn.Module):
 
     def forward(self, features: Tensor, mask: Tensor, noise: SampleNoise) -> Tensor:
         nodes, inputs = features.shape[1:]
+        if self.limit:
+            reach = self.limit * self.spread
+            features = features.clamp(self.mean - reach, self.mean + reach)
         share = (mask / mask.sum(1, keepdim=True))[:, None]
         with torch.autocast(features.device.type, enabled=False):
             scene = share @ features

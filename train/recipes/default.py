@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from agt.train.config import TrainConfig
 from agt.train.data.features import VideoFeatures
+from agt.train.data.scales import feature_scales
 from agt.train.data.timeline import Window, node_count, node_features
 from agt.train.model.default import DefaultModel
 from agt.train.model.embedding import Embedding
@@ -21,9 +22,9 @@ from agt.train.recipes.default_loss import proposal_losses, query_losses
 from agt.train.records import Batch, Output
 
 BATCH_NODES = 1024
+OUTLIER_LIMIT = 10.0  # so that an imported column that hardly varied in training cannot explode
 WARM_UP = 0.05  # of the steps
 WINDOW_CROPS = 2  # a test window's length, in training crops
-STATISTICS_VIDEOS, STATISTICS_ROWS = 200, 2048
 
 
 class DefaultRecipe(Recipe):
@@ -61,6 +62,8 @@ class DefaultRecipe(Recipe):
             "members": int(np.clip(3000 // steps, 1, 3)),
             "node_seconds": node,
             "scales": int(np.clip(math.ceil(math.log2(max(longest, 1) / 4)), 3, 10)),
+            "outlier_limit": OUTLIER_LIMIT
+            * any(one["stream"] == "imported" for one in videos[0].recipes),
             "augmentation": min(1.0, 800 / len(labels)),
         }
         return TrainConfig(**values | given)
@@ -71,17 +74,10 @@ class DefaultRecipe(Recipe):
     def untrained(self, videos: list[VideoFeatures]) -> Ensemble:
         """It knows the scale of the training features."""
         model = self.model()
-        moments = []
-        for video in videos[:: math.ceil(len(videos) / STATISTICS_VIDEOS)]:
-            rows = video.rows(0, min(video.info.rows, STATISTICS_ROWS))
-            moments.append((rows.mean(0, dtype=float), rows.var(0, dtype=float)))
-        means, variances = map(np.stack, zip(*moments, strict=True))
-        variance = variances.mean(0) + means.var(0)
-        # A channel that hardly varies here must not explode on a video where it does.
-        spread = np.sqrt(variance + 0.1 * variance.mean() + 1e-20)
+        mean, spread = feature_scales(videos)
         for module in model.modules():
             if isinstance(module, Embedding):
-                module.mean.copy_(torch.from_numpy(means.mean(0)))
+                module.mean.copy_(torch.from_numpy(mean))
                 module.spread.copy_(torch.from_numpy(spread))
         return model
 

@@ -12,7 +12,7 @@ from agt.pipeline.dataset.splits import pins_file
 from agt.pipeline.dataset.truth import dataset_files
 from agt.pipeline.detections import write_csv
 from agt.pipeline.errors import UserError
-from agt.pipeline.outputs import Outputs
+from agt.pipeline.results.outputs import Outputs
 from agt.pipeline.settings.config import Config
 
 

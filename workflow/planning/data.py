@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from agt.extract.arrays import describe_array
+from agt.pipeline.dataset.batches import FeaturePlan
 from agt.pipeline.dataset.check import check_dataset, check_splits
 from agt.pipeline.dataset.check.summary import describe
 from agt.pipeline.dataset.load import Dataset, load_dataset
@@ -15,9 +16,8 @@ from agt.pipeline.errors import UserError
 from agt.pipeline.features.fingerprints import FileFacts
 from agt.pipeline.settings.config import flattened
 from agt.pipeline.settings.schema import Settings
-from agt.workflow.planning.batches import FeaturePlan
+from agt.pipeline.snapshots import snapshot
 from agt.workflow.planning.runs import Run
-from agt.workflow.snapshots import snapshot
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,12 @@ from agt.pipeline.digests import digest
 from agt.pipeline.errors import UserError
 from agt.pipeline.files import read_json
 from agt.pipeline.machine import gpu_count, usable_cores
+from agt.pipeline.results.locks import lock_runs
 from agt.pipeline.settings.config import Config, merged
 from agt.pipeline.settings.schema import Settings
+from agt.pipeline.snapshots import FOLDER, snapshot
 from agt.workflow.planning.data import DataPlan
-from agt.workflow.planning.runs import Run, lock_runs
-from agt.workflow.snapshots import FOLDER, snapshot
+from agt.workflow.planning.runs import Run
 
 DATA_SETTINGS = {"preset", "labels", "split", "imported", "features"}
 TRAIN_THREADS = 4  # the models are too small to use more

@@ -60,7 +60,7 @@ rule events:
         listing=RUN + "/events.videos.csv",
         unsure=RUN + "/label-next.csv",
     params:
-        code=code("eval/unsure.py", "pipeline/event_files.py", "workflow/stages/events.py"),
+        code=code("eval/unsure.py", "pipeline/results/*.py", "workflow/stages/events.py"),
     log:
         RUN + "/logs/events.log",
     shell:

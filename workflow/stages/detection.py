@@ -8,12 +8,12 @@ from pathlib import Path
 from agt.eval.metrics.threshold import best_threshold
 from agt.pipeline.detections import is_event
 from agt.pipeline.files import read_json
+from agt.pipeline.results.found import Found
+from agt.pipeline.snapshots import read_labels, read_settings, read_shards
+from agt.train.backbone_files import packed
 from agt.train.checkpoint import load_checkpoint
 from agt.train.data.features import open_videos
 from agt.train.detect import load_detector
-from agt.workflow.backbone_files import packed
-from agt.workflow.snapshots import read_labels, read_settings, read_shards
-from agt.workflow.stages.found import Found
 
 THRESHOLD_VIDEOS = 100
 GRAPH_VIDEOS = 250

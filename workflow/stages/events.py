@@ -8,9 +8,9 @@ import pandas as pd
 from agt.eval.summary import summarise
 from agt.eval.unsure import least_sure
 from agt.pipeline.detections import write_csv
-from agt.pipeline.event_files import write_video_list
 from agt.pipeline.files import read_json
-from agt.workflow.stages.found import Found, groups_of
+from agt.pipeline.results.event_files import write_video_list
+from agt.pipeline.results.found import Found, groups_of
 
 
 def events(

@@ -5,7 +5,7 @@ from pathlib import Path
 from agt.eval.report.sweeps import markdown, sweep_table
 from agt.pipeline.detections import write_csv
 from agt.pipeline.files import read_json, write_json, write_text
-from agt.workflow.stages.found import Found
+from agt.pipeline.results.found import Found
 
 
 def pool(

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from agt.eval.report.page import write_report
 from agt.pipeline.files import read_json
+from agt.pipeline.results.found import Found, groups_of
+from agt.pipeline.snapshots import read_labels
 from agt.pipeline.tracking.tracker import Tracker
-from agt.workflow.snapshots import read_labels
 from agt.workflow.stages.events import label_next
-from agt.workflow.stages.found import Found, groups_of
 
 
 def report(

@@ -9,10 +9,10 @@ from agt.eval.metrics.scoring import class_averages, score_detections
 from agt.eval.report.text import describe
 from agt.pipeline.digests import digest
 from agt.pipeline.files import read_json, write_json
+from agt.pipeline.results.found import Found, groups_of
 from agt.pipeline.settings.config import flattened
+from agt.pipeline.snapshots import read_labels, read_settings
 from agt.pipeline.tracking.tracker import Tracker, metric_name
-from agt.workflow.snapshots import read_labels, read_settings
-from agt.workflow.stages.found import Found, groups_of
 
 LOGGED_CLASSES = 400  # past this, classes would swamp the UI; map.json has them all
 

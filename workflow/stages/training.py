@@ -17,6 +17,7 @@ from agt.pipeline.machine import usable_cores
 from agt.pipeline.settings.config import flattened
 from agt.pipeline.settings.schema import Detect
 from agt.pipeline.settings.score import Score
+from agt.pipeline.snapshots import read_labels, read_settings, read_shards
 from agt.pipeline.tracking.tracker import Tracker
 from agt.train.checkpoint import Checkpoint
 from agt.train.data.examples import examples, labelled_parts
@@ -25,7 +26,6 @@ from agt.train.detect import Detector
 from agt.train.distributed import devices, run_on
 from agt.train.loop import Training, fit
 from agt.train.recipes import derive
-from agt.workflow.snapshots import read_labels, read_settings, read_shards
 
 # Fixed, so that changing how the test split is scored never changes the weights.
 VALIDATION = Score(average=(0.1, 0.7), bootstrap=0)

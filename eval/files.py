@@ -1,4 +1,4 @@
-"""`agt score` and `agt summarise`, on any tool's detections or a person's labels."""
+"""Scoring and summarising users' files: any tool's detections or a person's labels."""
 
 import logging
 from collections.abc import Mapping
@@ -16,9 +16,9 @@ from agt.pipeline.dataset.readers.detections import (
 )
 from agt.pipeline.dataset.truth import dataset_files, load_truth
 from agt.pipeline.detections import write_csv
-from agt.pipeline.event_files import Coverage, list_file, read_video_list
 from agt.pipeline.files import write_json
-from agt.pipeline.outputs import Outputs
+from agt.pipeline.results.event_files import Coverage, list_file, read_video_list
+from agt.pipeline.results.outputs import Outputs
 
 log = logging.getLogger("agt")
 

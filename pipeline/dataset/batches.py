@@ -14,7 +14,7 @@ from agt.pipeline.features.sources import CALIBRATION_VIDEOS, Batch, array_store
 from agt.pipeline.machine import gpu_count
 from agt.pipeline.problems import Problems
 from agt.pipeline.settings.schema import Settings
-from agt.workflow.snapshots import FOLDER, snapshot
+from agt.pipeline.snapshots import FOLDER, snapshot
 
 
 class FeaturePlan:
