@@ -60,6 +60,6 @@ def require_one_subject(passes: dict[str, list[Pass]], problems: Problems) -> No
         problems.error(
             passes[next(iter(crowded))][0].where,
             f"{listing(crowded, 5)}: labelled for several subjects ({listing(names, 20)}). A model "
-            "sees the whole picture, and cannot tell whose action it is. Choose with labels.subject, "
+            "sees the whole picture, so cannot tell them apart. Choose with labels.subject, "
             f"as `labels: {{subject: {names[0]!r}}}`, or `subject: all` for anybody's",
         )
