@@ -1,14 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PYTEST := -m pytest --numprocesses 2 --dist loadfile --max-worker-restart 0
 
-.PHONY: install demo test lint
+.PHONY: install demo lint test test-latest test-lowest requirements
 
 install: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml
+$(BIN)/uv:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet uv
+
+# requirements.txt is the tested set of versions.
+$(INSTALLED): pyproject.toml requirements.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python .venv --constraint requirements.txt --editable '.[dev]'
 	touch $@
 
 demo: $(INSTALLED)
@@ -25,4 +30,17 @@ lint: $(INSTALLED)
 	cd .venv/typed && ../bin/mypy --config-file ../../pyproject.toml --package agt
 
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --max-worker-restart 0
+	$(BIN)/python $(PYTEST)
+
+# The newest and the oldest libraries that pyproject.toml allows, each in a new environment.
+test-latest: RESOLUTION := highest
+test-lowest: RESOLUTION := lowest-direct
+test-latest test-lowest: test-%: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-$*
+	$(BIN)/uv pip install --quiet --python .venv-$* --resolution $(RESOLUTION) --editable '.[dev]'
+	$(BIN)/uv pip list --python .venv-$* | grep -E '^(av|mlflow|numpy|openvino|pandas|snakemake|torch) '
+	.venv-$*/bin/python $(PYTEST)
+
+requirements: | $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --all-extras \
+		--no-header --no-annotate pyproject.toml --output-file requirements.txt

@@ -1,4 +1,4 @@
-# The libraries come by pip, from pyproject.toml: conda-forge lacks Snakemake, and its older
+# The libraries come by pip, at the tested versions: conda-forge lacks Snakemake, and its older
 # MLflow cannot open a database that a newer one made.
 name: agt
 channels: [conda-forge]
@@ -6,4 +6,5 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - --constraint requirements.txt
       - --editable .

@@ -14,7 +14,6 @@ from agt.pipeline.dataset.load import Dataset, load_dataset
 from agt.pipeline.dataset.splits import assign_folds, pins_file
 from agt.pipeline.errors import UserError
 from agt.pipeline.features.fingerprints import FileFacts
-from agt.pipeline.settings.config import flattened
 from agt.pipeline.settings.schema import Settings
 from agt.pipeline.snapshots import snapshot
 from agt.workflow.planning.runs import Run
@@ -25,7 +24,6 @@ class DataPlan:
     dataset: Dataset
     settings: Settings  # of which only the sections about data are used
     features: FeaturePlan
-    folded: bool = False
     written: dict[str, Path] = field(default_factory=dict)  # a sweep asks for these many times
 
     @classmethod
@@ -52,7 +50,7 @@ class DataPlan:
         if number:
             check_splits(dataset, self.settings)
             dataset.problems.stop_on_errors()
-        return replace(self, dataset=dataset, folded=True, written={})
+        return replace(self, dataset=dataset, written={})
 
     def check(self) -> dict[str, Any]:
         text = describe(self.dataset, self.settings)
@@ -83,15 +81,3 @@ class DataPlan:
             for video in self.dataset.videos
             if video.split in splits
         }
-
-    def params(self, settings: Settings) -> dict[str, Any]:
-        unused = ["compute."]
-        unused += ["features."] * (not self.features.recipes) + ["imported."] * (
-            not self.dataset.imported
-        )
-        unused += ["split.test", "split.validation"] * (self.folded or not self.dataset.made_split)
-        unused += ["split.folds"] * (not self.folded)
-        unused += ["features.flow"] * ("flow" not in settings.features.streams)
-        unused += ["features.fps"] * bool(settings.features.frame_step)
-        values = flattened(settings.plain()).items()
-        return {k: v for k, v in values if v not in (None, []) and not k.startswith(tuple(unused))}

@@ -19,6 +19,7 @@ from agt.pipeline.results.locks import lock_runs
 from agt.pipeline.settings.config import Config, merged
 from agt.pipeline.settings.schema import Settings
 from agt.pipeline.snapshots import FOLDER, snapshot
+from agt.pipeline.tracking.params import run_params
 from agt.workflow.planning.data import DataPlan
 from agt.workflow.planning.runs import Run
 
@@ -97,7 +98,7 @@ class Plan:
     def params(self, run: str) -> Path:
         """The settings that have a bearing on the run, for MLflow and the report."""
         settings, data = self._run(run)
-        return snapshot("params", data.params(settings))
+        return snapshot("params", run_params(settings, data.dataset, Run.named(run).folded))
 
     @question
     def check(self, run: str) -> Path:
