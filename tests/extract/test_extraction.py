@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import openvino as ov
 import pandas as pd
 import pytest
 import torch
@@ -17,7 +16,6 @@ from agt.extract.backbones.inception_i3d import inception_i3d
 from agt.extract.backbones.inputs import network_input
 from agt.extract.backbones.load import load_backbone
 from agt.extract.chunks import sections
-from agt.extract.runtimes.openvino import winograd
 from agt.extract.runtimes.openvino.network import CpuNetwork
 from agt.extract.runtimes.torch_network import TorchNetwork
 from agt.extract.video.flow import optical_flow
@@ -103,7 +101,7 @@ def test_shards_equal_the_plain_pytorchvideo_module_chunk_by_chunk(tmp_path, wei
 @pytest.mark.parametrize("continuous", [False, True])
 @pytest.mark.parametrize("backbone", ["i3d_r50", "inception_i3d"])
 def test_both_runtimes_equal_the_plain_module(weights, backbone, continuous):
-    size = 35 if continuous else 75  # odd, for the "same" padding; 75 is enough for Winograd
+    size = 35  # odd, for the "same" padding
     settings = Features(
         backbone=backbone, weights=weights[backbone], size=size, continuous=continuous
     )
@@ -119,18 +117,6 @@ def test_both_runtimes_equal_the_plain_module(weights, backbone, continuous):
     for network in (CpuNetwork(recipe, 1), TorchNetwork(recipe, torch.device("cpu"))):
         rows = np.concatenate([network.rows(one) for one in sections(pictures, network.context, 4)])
         np.testing.assert_allclose(rows, wanted, atol=1e-4 * np.max(wanted))
-
-
-@pytest.mark.parametrize("side", [3, 7, 14, 28])
-def test_winograd_equals_a_direct_convolution(side):
-    rng = np.random.default_rng(0)
-    pictures, weight = rng.random((2, side, side, 5), "f"), rng.normal(size=(6, 5, 3, 3))
-    given = ov.opset13.parameter(pictures.shape, np.float32)
-    model = ov.Model([winograd.convolve(given, weight)], [given])
-    made = ov.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})(pictures)[0]
-    first = torch.tensor(pictures).double().permute(0, 3, 1, 2)
-    wanted = torch.conv2d(first, torch.tensor(weight), padding=1).permute(0, 2, 3, 1)
-    np.testing.assert_allclose(made, wanted, atol=1e-5 * wanted.abs().max().item())
 
 
 @pytest.mark.parametrize("backbone", ["i3d_r50", "inception_i3d"])

@@ -14,8 +14,6 @@ HEADROOM = 1.2  # over the largest value that calibration saw
 
 
 class Int8Graph(StepGraph):
-    floating = False
-
     def __init__(self, unrolled: Unrolled, peaks: dict[str, float], extremes: np.ndarray) -> None:
         """`extremes` (n, channels) spans the input, so that a picture keeps its own 256 levels."""
         super().__init__(unrolled)

@@ -3,7 +3,6 @@
 Inputs are `frames` and `kept:SLOT:AGE`, the output `keep:SLOT` of AGE steps before.
 """
 
-from collections import defaultdict
 from functools import cache, reduce
 from typing import Any
 
@@ -12,7 +11,6 @@ import openvino as ov
 from openvino import opset13 as op
 
 from agt.extract.runtimes.layers import Layer
-from agt.extract.runtimes.openvino import winograd
 from agt.extract.runtimes.unroll import Unrolled, Value
 from agt.pipeline.features.backbones import HOP
 
@@ -21,19 +19,11 @@ TO_CHANNELS_FIRST, TO_CHANNELS_LAST = [0, 3, 1, 2], [0, 2, 3, 1]
 
 
 class StepGraph:
-    floating = True  # Winograd's transforms need more digits than integers have
-
     def __init__(self, unrolled: Unrolled) -> None:
         self.unrolled = unrolled
         self.node = cache(self._node)
         self.weights = cache(self.kernel)
         self.bias = cache(lambda layer: op.constant(layer.bias[None, :, None, None]))
-        self.batched = cache(self._batched)
-        # What a step computes, by layer and taps: the frames that go through one kernel.
-        self.fresh: dict[tuple[Layer, tuple[int, ...]], list[Value]] = defaultdict(list)
-        for value in sorted(unrolled.needed, key=lambda value: value.time):
-            if value.pattern.kind == "taps" and not unrolled.age(value):
-                self.fresh[value.pattern.layer, value.pattern.taps].append(value)
         self.slots: dict[Value, int] = {}
         self.parameters: list[Node] = []
 
@@ -61,10 +51,6 @@ class StepGraph:
         if kind == "input":
             frame = self.frames[value.time - (self.unrolled.frames.stop - HOP)]
             return op.transpose(frame, TO_CHANNELS_FIRST)
-        if kind == "taps" and self.floating:
-            frames = self.fresh[layer, value.pattern.taps]
-            if winograd.pays(layer, len(frames)):
-                return self.batched(layer, value.pattern.taps)[frames.index(value)]
         inputs = [self.node(source) for source in value.inputs]
         begin, end = zip(*layer.pads[1:], strict=True)
         if kind == "taps":
@@ -81,12 +67,6 @@ class StepGraph:
         if kind == "cat":
             return op.concat(inputs, 1)
         return op.add(*map(self.real, inputs, layer.inputs)) if kind == "add" else op.relu(*inputs)
-
-    def _batched(self, layer: Layer, taps: tuple[int, ...]) -> list[Node]:
-        frames = [self.node(*value.inputs) for value in self.fresh[layer, taps]]
-        joined = op.transpose(op.concat(frames, 0), TO_CHANNELS_LAST)
-        made = winograd.convolve(joined, layer.taps(taps))
-        return op.split(op.transpose(made, TO_CHANNELS_FIRST), 0, len(frames)).outputs()
 
     def real(self, node: Node, layer: Layer) -> Node:
         """A layer's stored output as real numbers, which in float32 it already is."""
