@@ -1,11 +1,11 @@
-"""Times `agt extract` against the plain pytorchvideo loop, in one run, on the RGB stream.
+"""Times `agt extract` in each mode against the plain two-stream pytorchvideo loop, in one run.
 
-python benchmarks/extraction.py [VIDEO CALIBRATION_VIDEO]
+python benchmarks/extraction.py [VIDEO] [--only NAME ...] [--memory]
 
-Without videos, two are drawn. With a GPU, it is timed too, by the clock and not in CPU time.
+Without a video, one is drawn. With a GPU, it is timed too, by the clock and not in CPU time.
 """
 
-import sys
+import argparse
 import tempfile
 import time
 from itertools import islice
@@ -14,23 +14,26 @@ from pathlib import Path
 import numpy as np
 import torch
 from generated import panning_video
-from measure import AGT, measured
+from measure import AGT, Cost, measured
 
 import agt
 from agt.extract.backbones.inputs import network_input
 from agt.extract.backbones.load import load_backbone
 from agt.extract.video.sampling import sampled
+from agt.pipeline.features.backbones import HOP
 from agt.pipeline.features.recipe import feature_recipes
 from agt.pipeline.media.containers import VideoFile
 from agt.pipeline.settings.features import Features
 
-PLAIN_ROWS = 10
-BOTH_STREAMS = ["features.weights=imagenet", "compute.device=cpu"]
+PLAIN_CHUNKS = 4
+ROWS_A_SECOND = Features().fps / HOP
 MODES = {
-    "float32": [],
-    "float32, continuous": ["features.continuous=true"],
-    "int8": ["features.precision=int8"],
-    "int8, continuous": ["features.precision=int8", "features.continuous=true"],
+    "fast": ["features.mode=fast"],
+    "accurate": ["features.mode=accurate"],
+    "i3d": [],
+    "i3d-continuous": ["features.continuous=true"],
+    "i3d-int8": ["features.precision=int8"],
+    "i3d-int8-continuous": ["features.precision=int8", "features.continuous=true"],
 }
 
 
@@ -46,77 +49,85 @@ def trained_looking_weights(path: Path) -> Path:
 
 
 def plain_loop(weights: Path, video: Path, device: str) -> tuple[np.ndarray, float]:
-    """The eager module on one ready chunk at a time: its features, and its seconds for a row."""
+    """The eager module on one ready chunk at a time: its RGB rows, and its seconds for a row.
+
+    A row is two chunks of the same shape, one for each stream. Decoding and flow are not counted.
+    """
     recipe = feature_recipes(Features(weights=str(weights)))[0]
     network = load_backbone(recipe).to(device)
     with sampled(VideoFile(video.stem, video), recipe) as sampler:
-        pictures = [sample.picture for sample in islice(sampler, 4 * PLAIN_ROWS + 4)]
+        pictures = [sample.picture for sample in islice(sampler, 4 * PLAIN_CHUNKS + 4)]
     clip = torch.from_numpy(network_input(pictures, recipe)).permute(3, 0, 1, 2)[None].to(device)
-    chunks = [clip[:, :, 4 * row : 4 * row + 8].contiguous() for row in range(PLAIN_ROWS)]
+    chunks = [clip[:, :, 4 * row : 4 * row + 8].contiguous() for row in range(PLAIN_CHUNKS)]
     torch.set_num_threads(1)
     clock = time.process_time if device == "cpu" else time.perf_counter
     with torch.inference_mode():
         network(chunks[0]).cpu()
         started = clock()
         rows = [network(chunk).mean((2, 3, 4))[0].cpu().numpy() for chunk in chunks]
-    return np.stack(rows), (clock() - started) / PLAIN_ROWS
+    return np.stack(rows), 2 * (clock() - started) / PLAIN_CHUNKS
 
 
-def compare(
-    folder: Path, video: Path, other: Path, device: str, modes: dict[str, list[str]]
-) -> None:
+def extraction(video: Path, output: Path, cores: int | None, *settings: str) -> Cost:
+    limit = ["--cores", cores] if cores else []
+    return measured(*AGT, "extract", video, "-o", output, *limit, "--set", *settings)
+
+
+def compare(folder: Path, video: Path, device: str, names: list[str]) -> None:
     weights = trained_looking_weights(folder / "weights.pt")
     exact, after = plain_loop(weights, video, device)
-    blink = panning_video(folder / "blink.mp4", 0)
-    for name, settings in modes.items():
+    cores = 1 if device == "cpu" else None
+    for name in names:
         output = folder / f"{device} {name}"
-        cores = ["--cores", "1"] if device == "cpu" else []
-        shared = [f"features.weights={weights}", "features.streams=rgb", f"compute.device={device}"]
-        options = ["-o", output, *cores, "--set", *shared, *settings]
+        settings = f"features.weights={weights}", f"compute.device={device}", *MODES[name]
         # The first run converts the network, and calibrates it. The second is the start-up alone.
-        first = other if "int8" in name else panning_video(folder / "first.mp4", 0)
-        measured(*AGT, "extract", first, *options)
-        start, whole = (measured(*AGT, "extract", path, *options) for path in (blink, video))
+        first, start, whole = (
+            extraction(path, output, cores, *settings)
+            for path in (folder / "first.mp4", folder / "blink.mp4", video)
+        )
         # A machine's speed drifts, so the plain loop is timed on both sides of each mode.
         before, after = after, plain_loop(weights, video, device)[1]
         plain = (before + after) / 2
         rows = np.stack(agt.read_features(output, video.stem)["feature"])
-        spent = whole.cpu_seconds - start.cpu_seconds if cores else whole.seconds - start.seconds
-        each, ours = spent / (len(rows) - 1), rows[:PLAIN_ROWS]
-        cosine = (
-            (ours * exact).sum(1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(exact, axis=1)
+        spent, starting = (cost.cpu_seconds if cores else cost.seconds for cost in (whole, start))
+        each = (spent - starting) / (len(rows) - 1)
+        said = (
+            f"{device}, {name}: {1000 * each:.1f} ms a row, plain {1000 * plain:.0f}: "
+            f"{plain / each:.1f} times, or {plain * len(rows) / spent:.1f} with start-up "
+            f"({starting:.1f} s); {1 / ROWS_A_SECOND / each:.2f} times real time; "
+            f"{whole.peak_mb:.0f} MB; first run {first}"
         )
-        print(
-            f"{device}, {name:20} {1000 * each:6.1f} ms a row, plain {1000 * plain:.1f}: "
-            f"{plain / each:5.2f} times, least cosine {cosine.min():.6f}, "
-            f"start-up {start.seconds:.1f} s, peak {whole.peak_mb:.0f} MB",
-            flush=True,
-        )
+        if name.startswith("i3d"):
+            ours = torch.tensor(rows[:PLAIN_CHUNKS, : exact.shape[1]])
+            said += f"; least cosine {torch.cosine_similarity(ours, torch.tensor(exact)).min():.6f}"
+        print(said, flush=True)
 
 
-def two_cores(folder: Path, video: Path) -> None:
-    """Both streams of one video, by the clock and without start-up."""
-    seconds = []
-    for cores in (1, 2):
-        options = "-o", folder / f"{cores} cores", "--cores", cores, "--set", *BOTH_STREAMS
-        paths = folder / "first.mp4", folder / "blink.mp4", video
-        _, start, whole = (measured(*AGT, "extract", path, *options) for path in paths)
-        seconds.append(whole.seconds - start.seconds)
-        print(f"both streams on {cores} core(s): {whole}", flush=True)
-    print(f"two cores are {seconds[0] / seconds[1]:.2f} times as fast as one")
+def two_cores(folder: Path, video: Path, names: list[str]) -> None:
+    for name in names:
+        for cores in (1, 2):
+            settings = "features.weights=imagenet", "compute.device=cpu", *MODES[name]
+            for path in (folder / "first.mp4", video):
+                cost = extraction(path, folder / f"{name} on {cores}", cores, *settings)
+            print(f"{name} on {cores} core(s): {cost}", flush=True)
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("video", nargs="?", type=Path)
+    parser.add_argument("--only", nargs="+", choices=MODES, default=list(MODES))
+    parser.add_argument("--memory", action="store_true", help="compare one core with two instead")
+    asked, gpu = parser.parse_args(), torch.cuda.is_available()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        videos = [Path(name) for name in sys.argv[1:]] or [
-            panning_video(folder / f"drawn{seed}.mp4", seconds, seed=seed)
-            for seed, seconds in enumerate([300 if torch.cuda.is_available() else 50, 8])
-        ]
-        if torch.cuda.is_available():
-            compare(folder, *videos, "cuda", {"bfloat16": ["features.precision=bfloat16"]})
-        compare(folder, *videos, "cpu", MODES)
-        two_cores(folder, videos[0])
+        panning_video(folder / "first.mp4", 2, seed=1)
+        panning_video(folder / "blink.mp4", 0)
+        video = asked.video or panning_video(folder / "drawn.mp4", 300 if gpu else 50)
+        if asked.memory:
+            return two_cores(folder, video, asked.only)
+        if gpu:
+            compare(folder, video, "cuda", [name for name in asked.only if "int8" not in name])
+        compare(folder, video, "cpu", asked.only)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Generic, TypeVar
 
-from agt.pipeline.features.backbones import CHUNK, HOP
+import numpy as np
+
+from agt.pipeline.features.backbones import CHUNK, HOP, Backbone
 
 Frame = TypeVar("Frame")
 
@@ -12,6 +14,21 @@ Frame = TypeVar("Frame")
 def row_count(frames: int, chunk: int = CHUNK) -> int:
     """Enough rows to cover the last frame, and at least one."""
     return max(1, math.ceil((frames - chunk) / HOP) + 1)
+
+
+def section_length(frames: int, context: range) -> int:
+    """The rows in a section of that many frames."""
+    return (frames - len(context)) // HOP + 1
+
+
+def clip_frames(frames: int, backbone: Backbone) -> np.ndarray:
+    """Which of a section's frames make up each clip that the backbone is given, (clips, frames).
+
+    A clip of several rows may run past the video's end, where the last frame stands in.
+    """
+    clips = math.ceil(section_length(frames, range(backbone.chunk)) / backbone.rows)
+    numbers = HOP * np.arange(clips * backbone.rows)[:, None] + backbone.seen
+    return numbers.reshape(clips, -1).clip(max=frames - 1)
 
 
 class Cutter(Generic[Frame]):

@@ -40,7 +40,7 @@ class Sink(Protocol):
 
 @dataclass(frozen=True)
 class Request:
-    """One network's rows for one video: all of them, or `only` some."""
+    """One network's rows for one video: all of them, or `only` those of some whole clips."""
 
     video: VideoFile
     network: Network
@@ -116,17 +116,18 @@ class Extractor:
         for sampler, sample, after in video.pairs():
             for feed in feeds:
                 if feed.sampler is sampler:
-                    frame = self._frame(sample, after, feed.network.recipe.flow)
+                    frame = self._frame(sample, after, feed.network.recipe)
                     yield from feed.wanted(feed.cutter.add(frame))
         for feed in feeds:
             yield from feed.wanted(feed.cutter.finish())
 
-    def _frame(self, sample: Sample, after: Sample | None, flow: str | None) -> Any:
+    def _frame(self, sample: Sample, after: Sample | None, recipe: FeatureRecipe) -> Any:
         """What a network takes from a sample: the picture, or its flow as a future."""
-        if not flow or sample is SKIPPED or after is SKIPPED:
+        if not recipe.flow_input or sample is SKIPPED or after is SKIPPED:
             return sample.picture
         pictures = sample.picture, sample.partner(after)
-        return self.workers.submit(self._computed, optical_flow, *pictures, flow)
+        how = recipe.flow, recipe.flow_input.change
+        return self.workers.submit(self._computed, optical_flow, *pictures, *how)
 
     def _rows(self, network: Network, frames: list[Any]) -> np.ndarray:
         # Workers take work in order, so every one of these futures has already been started.
@@ -153,7 +154,7 @@ class _Feed:
         reach = range(context.start, context.stop + 1)  # flow needs the sample after the last
         samples = self.only and frozenset(HOP * row + at for row in self.only for at in reach)
         self.sampler = video.sampler(recipe, request.video.crop, samples)
-        rows = 1 if self.only else self.network.section_rows
+        rows = recipe.entry.rows if self.only else self.network.section_rows
         self.cutter: Cutter[Any] = Cutter(context, rows, recipe.entry.chunk)
         spans = HOP / self.sampler.rate, recipe.entry.chunk / self.sampler.rate
         self.sink = stack.enter_context(request.sink(*spans))
@@ -161,6 +162,6 @@ class _Feed:
 
     def wanted(self, sections: Iterator[list]) -> Iterator[tuple["_Feed", list]]:
         for section in sections:
-            if not self.only or self.sections in self.only:
+            if not self.only or self.sections * self.cutter.rows in self.only:
                 yield self, section
             self.sections += 1

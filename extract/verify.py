@@ -19,7 +19,7 @@ from agt.pipeline.media.containers import VideoFile
 
 # By how much of its length a row may differ. Processors round differently, which in float32 is
 # far below this. In narrower arithmetic it is not, and the bar there is a cosine of 0.9999.
-TOLERANCE = {"float32": 1e-3, "int8": 0.014, "bfloat16": 0.014}
+TOLERANCE = {"float32": 1e-3, "auto": 0.014, "int8": 0.014, "bfloat16": 0.014}
 
 
 def verification(
@@ -27,8 +27,16 @@ def verification(
 ) -> Request:
     """The request that calls `on_same` if the shard holds what the network gives for the video."""
     info = read_info(shard)
+    together = network.recipe.entry.rows
+
+    def clips_of(*rows: int) -> list[int]:
+        return sorted({row - row % together + at for row in rows for at in range(together)})
+
     # The row after the last is asked for too, and must not exist.
-    rows = sorted({0, info.rows // 2, info.rows - 1})
+    asked = clips_of(0, info.rows // 2, info.rows - 1, info.rows)
+    rows = [row for row in asked if row < info.rows]
+    precisions = info.recipe.get("precision", "float32"), network.recipe.precision
+    tolerance = max(TOLERANCE[precision] for precision in precisions)
 
     @contextmanager
     def sink(stride: float, window: float) -> Iterator[_Collected]:
@@ -39,11 +47,11 @@ def verification(
             if (
                 all(map(math.isclose, *timing))
                 and info.recipe.get("calibration") == network.recipe.calibration
-                and _close(stored, np.concatenate(made.rows), TOLERANCE[network.recipe.precision])
+                and _close(stored, np.concatenate(made.rows), tolerance)
             ):
                 on_same()
 
-    return Request(video, network, sink, frozenset([*rows, info.rows]))
+    return Request(video, network, sink, frozenset(asked))
 
 
 class _Collected:

@@ -1,8 +1,6 @@
 """Fetching pretrained weights, reading them, and putting them into a network."""
 
 import pickle
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -13,6 +11,7 @@ from torch import Tensor, nn
 from agt.pipeline.digests import file_digest
 from agt.pipeline.downloads import download
 from agt.pipeline.errors import UserError, listing
+from agt.pipeline.features.hub import hub_errors
 from agt.pipeline.features.recipe import FeatureRecipe
 from agt.pipeline.machine import cache_folder
 
@@ -41,18 +40,6 @@ def hub_file(model: str, name: str, wanted_digest: str) -> Path:
     if file_digest(path) != wanted_digest:
         raise UserError(f"{path} is not the file that agt expects. Delete it and run again.")
     return path
-
-
-@contextmanager
-def hub_errors(model: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # the hub passes on its HTTP library's errors, and changes library
-        raise UserError(
-            f"{model} could not be downloaded from Hugging Face ({type(error).__name__}: "
-            f"{str(error).partition(chr(10))[0]:.200}). Check the connection, any proxy and the "
-            "disk, and run again. It is downloaded only once."
-        ) from None
 
 
 def fill(

@@ -15,10 +15,13 @@ cv2.setNumThreads(1)  # the extraction's own threads fill the cores
 _estimators = threading.local()  # OpenCV's estimators keep buffers, so threads cannot share one
 
 
-def optical_flow(first: np.ndarray, second: np.ndarray, method: str) -> np.ndarray:
+def optical_flow(
+    first: np.ndarray, second: np.ndarray, method: str, change: bool = False
+) -> np.ndarray:
     """Motion (x, y) from one RGB picture to the next, as float16 (size, size, 2).
 
     The unit is 1/224 of the frame, so the same motion has the same value at any size.
+    `change` adds a channel: by how many grey levels each pixel differs.
     """
     size = len(first)
     kept = vars(_estimators)
@@ -26,7 +29,8 @@ def optical_flow(first: np.ndarray, second: np.ndarray, method: str) -> np.ndarr
         kept[method, size] = _estimator(method, size)  # type: ignore[index]
     grey = [cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in (first, second)]
     field = kept[method, size].calc(*grey, None)  # type: ignore[index]
-    return np.clip(field * (REFERENCE_SIZE / size), -LIMIT, LIMIT).astype(np.float16)
+    field = np.clip(field * (REFERENCE_SIZE / size), -LIMIT, LIMIT)
+    return (np.dstack([field, cv2.absdiff(*grey)]) if change else field).astype(np.float16)
 
 
 def _estimator(method: str, size: int) -> cv2.DenseOpticalFlow:

@@ -1,5 +1,6 @@
 """The feature recipe: everything that decides the values in one feature source's shards."""
 
+import re
 from dataclasses import dataclass, field, fields
 from functools import cache
 from importlib.metadata import version
@@ -11,16 +12,25 @@ import av
 from agt.pipeline.digests import code_digest, digest, file_digest
 from agt.pipeline.errors import UserError
 from agt.pipeline.features.backbones import BACKBONES, Backbone, FlowInput
+from agt.pipeline.features.hub_backbones import hub_entry, identify
 from agt.pipeline.settings.features import Features, Stream
 
-LIBRARIES = ("av", "numpy", "opencv-contrib-python-headless", "openvino", "pytorchvideo", "torch")
+LIBRARIES = (
+    "av",
+    "numpy",
+    "opencv-contrib-python-headless",
+    "openvino",
+    "pytorchvideo",
+    "torch",
+    "transformers",
+)
 
 
 @dataclass(frozen=True)
 class FeatureRecipe:
     stream: str
     backbone: str
-    weights: str  # a name in the table of backbones, or the digest of the user's file
+    weights: str  # a name in the table, a hub's NAME@COMMIT, or the digest of the user's files
     size: int
     precision: str
     continuous: bool
@@ -33,7 +43,7 @@ class FeatureRecipe:
 
     @property
     def entry(self) -> Backbone:
-        return BACKBONES[self.backbone]
+        return BACKBONES.get(self.backbone) or hub_entry(self.weights, self.weights_path)
 
     @property
     def flow_input(self) -> FlowInput | None:
@@ -51,34 +61,52 @@ class FeatureRecipe:
 
     @property
     def key(self) -> str:
-        """The same for all features made by these settings, before and after calibration."""
-        return digest(self.plain() | {"calibration": None})
+        """The same for all features that can stand for each other, calibrated yet or not."""
+        precision = "float32" if self.precision == "auto" else self.precision
+        return digest(self.plain() | {"calibration": None, "precision": precision})
 
 
 def feature_recipes(features: Features) -> list[FeatureRecipe]:
     """One recipe for each source, in the order in which they are joined: each one's RGB first."""
-    return [
-        FeatureRecipe(
-            stream=stream,
-            backbone=backbone,
-            **_weights(features, backbone, stream),
-            fps=None if features.frame_step else features.fps,
-            flow=features.flow if stream == "flow" else None,
-            **features.model_dump(include={"size", "precision", "continuous", "frame_step", "fit"}),
-        )
-        for backbone in features.backbones
-        for stream in sorted(features.streams, reverse=True)
-        if stream == "rgb" or BACKBONES[backbone].flow
-    ]
+    recipes = []
+    for backbone in features.backbones:
+        for stream in sorted(features.streams, reverse=True):
+            entry = BACKBONES.get(backbone)
+            if stream not in (entry.streams if entry else ("rgb",)):
+                continue
+            source = _weights(features, backbone, stream)
+            entry = entry or hub_entry(source["weights"], source.get("weights_path"))
+            recipe = FeatureRecipe(
+                stream=stream,
+                **{"backbone": backbone} | source,
+                size=features.size or entry.size,
+                precision=features.precision if entry.learned else "float32",
+                continuous=features.continuous and entry.i3d,
+                fps=None if features.frame_step else features.fps,
+                frame_step=features.frame_step,
+                fit=features.fit,
+                flow=features.flow if stream == "flow" else None,
+            )
+            recipes.append(recipe)
+    return list(dict.fromkeys(recipes))  # two `hf:` names may be of one model
 
 
 def source_names(recipes: list[FeatureRecipe]) -> list[str]:
     """`rgb` and `flow`, or with several backbones, names such as `i3d_r50-rgb`."""
-    several = len({recipe.backbone for recipe in recipes}) > 1
-    return [f"{one.backbone}-{one.stream}" if several else one.stream for one in recipes]
+    backbones = [
+        one.backbone
+        if one.backbone in BACKBONES
+        else re.sub(r"[^A-Za-z0-9_]+", "_", f"{one.backbone}_{one.weights[-6:]}")
+        for one in recipes
+    ]
+    if len(set(backbones)) == 1:
+        return [one.stream for one in recipes]
+    return [f"{name}-{one.stream}" for name, one in zip(backbones, recipes, strict=True)]
 
 
 def _weights(features: Features, backbone: str, stream: Stream) -> dict[str, Any]:
+    if backbone.startswith("hf:"):
+        return identify(backbone.removeprefix("hf:"))
     entry, given = BACKBONES[backbone], features.weights
     if not entry.i3d:
         return {"weights": next(iter(entry.weights))}
@@ -100,6 +128,6 @@ def extraction_code() -> str:
     sources = (
         "extract/**/*.py",
         "pipeline/media/*.py",
-        *(f"pipeline/features/{name}.py" for name in ("backbones", "recipe", "shards")),
+        *(f"pipeline/features/{name}.py" for name in ("*backbones", "recipe", "shards")),
     )
     return digest(code_digest(*sources), list(map(version, LIBRARIES)), av.library_versions)

@@ -53,6 +53,8 @@ def validated(*layers: Mapping[str, Any]) -> Settings:
     chosen = merged(*layers)
     preset = PRESETS.get(str(chosen.get("preset")))
     defaults = preset.defaults(chosen.get("recipe", "default")) if preset else {}
+    if "features.mode" in flattened(chosen):  # which the paper's features would override
+        defaults = {key: value for key, value in defaults.items() if key != "features"}
     # A layer that gives a rate also undoes an earlier layer's step, which would win over it.
     undoing = (
         {"features.frame_step": None} | layer if "features.fps" in layer else layer

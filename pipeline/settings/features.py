@@ -11,6 +11,7 @@ from pydantic import (
 )
 
 from agt.pipeline.features.backbones import BACKBONES
+from agt.pipeline.features.modes import MODES
 from agt.pipeline.media.crops import Crop, parse_crop
 from agt.pipeline.settings.section import OneOrMore, Section
 
@@ -18,11 +19,12 @@ Stream = Literal["rgb", "flow"]
 
 
 class Features(Section):
+    mode: Literal["i3d", "fast", "accurate"] = "i3d"
     backbone: str | tuple[str, ...] = "i3d_r50"
     weights: str | dict[Stream, str] = "kinetics"
     streams: Annotated[tuple[Stream, ...], OneOrMore, Field(min_length=1)] = ("rgb", "flow")
-    size: Annotated[int, Field(ge=32, le=1024)] = 224
-    precision: Literal["float32", "int8", "bfloat16"] = "float32"
+    size: Annotated[int, Field(ge=32, le=1024)] | None = None
+    precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
     continuous: bool = False
     fps: Annotated[float, Field(gt=0, le=1000)] = 7.5
     frame_step: PositiveInt | None = None
@@ -33,6 +35,11 @@ class Features(Section):
     @property
     def backbones(self) -> tuple[str, ...]:
         return (self.backbone,) if isinstance(self.backbone, str) else self.backbone
+
+    @model_validator(mode="before")
+    @classmethod
+    def _over_the_mode(cls, given: Any) -> Any:
+        return MODES.get(str(given.get("mode")), {}) | given if isinstance(given, dict) else given
 
     @model_validator(mode="before")
     @classmethod
@@ -52,13 +59,19 @@ class Features(Section):
             raise ValueError("weights needs a path for each stream: {rgb: PATH, flow: PATH}")
         if not self.backbones or len(set(self.backbones)) < len(self.backbones):
             raise ValueError("backbone must name each one once")
-        for name in self.backbones:
-            if (entry := BACKBONES.get(name)) is None:
-                raise ValueError(f"backbone {name!r} is not one of {', '.join(BACKBONES)}")
-            if not entry.flow and "rgb" not in self.streams:
-                raise ValueError(f"{name} takes only the rgb stream")
-            if not entry.i3d and (self.continuous or self.precision == "int8"):
-                raise ValueError(f"{name} can be neither continuous nor int8")
+        entries = [BACKBONES.get(name) for name in self.backbones]
+        for name, entry in zip(self.backbones, entries, strict=True):
+            if not (entry or (name.startswith("hf:") and name != "hf:")):
+                known = ", ".join(BACKBONES)
+                raise ValueError(f"backbone {name!r} is not one of {known} or hf:NAME_OR_FOLDER")
+            taken = entry.streams if entry else ("rgb",)
+            if not set(taken) & set(self.streams):
+                raise ValueError(
+                    f"{name} takes only the {taken[0]} stream: leave streams at its default, or "
+                    f"give a list of backbones without {name}"
+                )
+        if self.continuous and not any(entry and entry.i3d for entry in entries):
+            raise ValueError("continuous is for I3D only")
         if "inception_i3d" in self.backbones and self.weights == "imagenet":
             raise ValueError("imagenet weights fit i3d_r50 only; use kinetics, or paths")
         return self

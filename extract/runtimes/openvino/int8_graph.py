@@ -4,12 +4,10 @@ import numpy as np
 from openvino import opset13 as op
 
 from agt.extract.runtimes.layers import Layer
+from agt.extract.runtimes.openvino.cpu import WEIGHT_LEVELS
 from agt.extract.runtimes.openvino.step_graph import Node, StepGraph
 from agt.extract.runtimes.unroll import Unrolled, Value
 
-# Processors without VNNI add pairs of products in 16 bits, which 8-bit weights would overflow.
-# With 7 bits none can, and the features are the same on every processor.
-WEIGHT_LEVELS = 63
 HEADROOM = 1.2  # over the largest value that calibration saw
 
 

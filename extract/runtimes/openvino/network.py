@@ -1,4 +1,4 @@
-"""Running a backbone on the CPU, through OpenVINO, one core for each caller."""
+"""Running an I3D on the CPU, through OpenVINO, one core for each caller."""
 
 import threading
 from pathlib import Path
@@ -8,22 +8,20 @@ import numpy as np
 import openvino as ov
 
 from agt.extract.backbones.inputs import network_input
+from agt.extract.runtimes.openvino.cpu import CALLING, compiled
 from agt.extract.runtimes.openvino.preparation import converted
 from agt.pipeline.features.backbones import HOP
 from agt.pipeline.features.recipe import FeatureRecipe
 
-# OpenVINO's bindings let go of the GIL while they set up C++ statics, so two threads that make
-# their first call together deadlock. Only the waiting, which is all of the time, is outside this.
-_calling = threading.Lock()
-_in_use: WeakValueDictionary[tuple[Path, int], "_Graph"] = WeakValueDictionary()
+_in_use: WeakValueDictionary[tuple[Path, int, bool], "_Graph"] = WeakValueDictionary()
 
 
 class CpuNetwork:
     """Streams with the same graph share it, and its buffers, which halves the memory."""
 
-    def __init__(self, recipe: FeatureRecipe, cores: int) -> None:
+    def __init__(self, recipe: FeatureRecipe, cores: int, bfloat16: bool = False) -> None:
         self.recipe = recipe
-        key = converted(recipe), cores
+        key = converted(recipe), cores, bfloat16
         self.graph = _in_use[key] = _in_use.get(key) or _Graph(*key, recipe.continuous)
         self.context = self.graph.context
         # A section starts by filling the kept values, so it should be long beside its context.
@@ -42,27 +40,19 @@ class CpuNetwork:
 
 
 class _Graph:
-    def __init__(self, path: Path, cores: int, continuous: bool) -> None:
-        core = ov.Core()
-        model = core.read_model(path)
+    def __init__(self, path: Path, cores: int, bfloat16: bool, continuous: bool) -> None:
+        model = ov.Core().read_model(path)
         first, stop = (model.get_rt_info([end]).astype(int) for end in ("first", "stop"))
         self.context = range(first - (first - stop) % HOP, stop)
-        options = {
-            "NUM_STREAMS": cores,
-            "INFERENCE_NUM_THREADS": cores,
-            "ENABLE_CPU_PINNING": False,
-            "ENABLE_HYPER_THREADING": True,  # `cores` counts them, and OpenVINO would not
-            "INFERENCE_PRECISION_HINT": "f32",  # or newer processors would use bfloat16
-        }
-        self.step = self.warm_up = core.compile_model(model, "CPU", options)
+        self.step = self.warm_up = compiled(model, cores, bfloat16)
         if not continuous:  # only the first layer is kept, and that is a tenth of the work
             first_layer = ov.Model(model.get_results()[1:], model.get_parameters())
-            self.warm_up = core.compile_model(first_layer, "CPU", options)
+            self.warm_up = compiled(first_layer, cores, bfloat16)
         self.local = threading.local()
 
     def own_stepper(self) -> "_Stepper":
         if not hasattr(self.local, "stepper"):
-            with _calling:
+            with CALLING:
                 self.local.stepper = _Stepper(self.step, self.warm_up)
         return self.local.stepper
 
@@ -83,7 +73,7 @@ class _Stepper:
             self.kept.append((port.any_name, ring, int(age)))
 
     def advance(self, request: ov.InferRequest, frames: np.ndarray) -> None:
-        with _calling:
+        with CALLING:
             for name, ring in self.rings.items():
                 ring.insert(0, ring.pop())
                 request.set_tensor(name, ring[0])
@@ -95,5 +85,5 @@ class _Stepper:
 
     def row(self, frames: np.ndarray) -> np.ndarray:
         self.advance(self.step, frames)
-        with _calling:
+        with CALLING:
             return self.step.get_tensor("row").data.copy()

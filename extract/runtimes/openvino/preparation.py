@@ -3,6 +3,7 @@
 It runs in a process of its own, which gives its gigabyte back before extraction starts.
 """
 
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -27,11 +28,15 @@ CALIBRATION = "_calibration.json"
 SAMPLING = ("fps", "frame_step", "fit", "flow")
 
 
+class NotConvertible(Exception):
+    """A torch module has an operation that cannot be taken to OpenVINO."""
+
+
 def calibrated(
     recipe: FeatureRecipe, store: ShardStore, videos: list[VideoFile], cores: int
 ) -> FeatureRecipe:
-    """int8 is calibrated once. Later videos get the same calibration, whatever code runs then."""
-    if recipe.precision != "int8" or recipe.calibration:
+    """An int8 I3D is calibrated once. Later videos get the same, whatever code runs then."""
+    if recipe.precision != "int8" or not recipe.entry.i3d or recipe.calibration:
         return recipe
     store.folder.mkdir(parents=True, exist_ok=True)
     with FileLock(store.folder / ".calibration.lock"):
@@ -49,6 +54,7 @@ def calibrated(
 def converted(recipe: FeatureRecipe) -> Path:
     """The recipe's graph in the cache, built if this is its first use."""
     graph = {name: value for name, value in recipe.plain().items() if name not in SAMPLING}
+    graph["precision"] = recipe.precision == "int8"  # bfloat16 is chosen as it is compiled
     if recipe.backbone == "i3d_r50" and not recipe.calibration:
         del graph["stream"]  # in float32 it is one and the same graph for both
     key = digest(graph, extraction_code())
@@ -59,6 +65,7 @@ def converted(recipe: FeatureRecipe) -> Path:
 
 
 def _apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    warnings.filterwarnings("ignore", "A worker was restarted")  # loky takes torch for a leak
     # Unlike multiprocessing, loky does not run the user's script again in the new process.
     return get_reusable_executor(1, timeout=10).submit(function, *arguments).result()
 
@@ -71,8 +78,9 @@ def _calibrate(recipe: FeatureRecipe, videos: list[VideoFile], cores: int) -> di
 
 def _convert(recipe: FeatureRecipe, path: Path) -> None:
     from agt.extract.runtimes.openvino.conversion import step_model
+    from agt.extract.runtimes.openvino.export import clip_model
 
-    model = step_model(recipe)
+    model = step_model(recipe) if recipe.entry.i3d else clip_model(recipe)
     # The graph appears last, because it is what `converted` looks for.
     with (
         atomic_write(path) as graph,

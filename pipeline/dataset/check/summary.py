@@ -18,7 +18,9 @@ def describe(dataset: Dataset, settings: Settings) -> str:
     if dataset.imported:
         lines.append(f"Imported from features/: {', '.join(dataset.imported)}.")
     if not dataset.imported or settings.imported.with_video:
-        lengths = [(video.duration or 0, video.fps or 0) for video in dataset.videos]
+        lengths = [
+            (one.source, one.duration or 0, one.fps or 0) for one in dataset.videos if one.file
+        ]
         lines += _rate_advice(dataset, settings)
         lines.append(extraction_cost(lengths, settings.features))
     return "\n".join(lines).strip("\n")
