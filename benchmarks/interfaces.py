@@ -6,6 +6,7 @@ Each part is run twice, with `large` false and true, and prints rows of docs/per
 """
 
 import shutil
+import struct
 import sys
 import tempfile
 from collections import defaultdict
@@ -31,6 +32,7 @@ STAGES = {
     "detect": "detections.csv",
     "score": "map.json",
     "report": "report.html",
+    "summary": "summary.csv",
     "submission": "submission",
 }
 
@@ -48,8 +50,9 @@ def names(count: int) -> list[str]:
 def video_dataset(root: Path, count: int, seconds: float, width: int = 160, fps: int = 8) -> None:
     """data/d, with its network converted beforehand."""
     first = panning_video(root / "data/d/videos/v0.mp4", seconds, width, fps)
-    for video in names(count)[1:]:
-        first.with_stem(video).hardlink_to(first)
+    for number, video in enumerate(names(count)[1:]):  # each differs by a box that players skip
+        spare = struct.pack(">I4sI", 12, b"free", number)
+        first.with_stem(video).write_bytes(first.read_bytes() + spare)
     dataset(root / "data/d", names(count), seconds, LIGHT | BRIEF, each=2)
     blink = panning_video(root / "blink.mp4", 0)
     measured(*AGT, "extract", blink, "-o", root / "blink", *SET_LIGHT)
@@ -67,9 +70,8 @@ def clips(root: Path, large: bool) -> Commands:
     yield "`agt check`", (*AGT, "check", "data/d")
     yield from extracting()
     yield "`agt.read_features`", python("read_features('one')")
-    (folder,) = root.glob("results/d/features/rgb-*")
-    folder.rename(f"{folder}0")  # as if other code had made it
-    yield "`agt keep-features`", (*AGT, "keep-features", "results/d")
+    shutil.rmtree(root / "results/d/features/_index")  # as if other code had made the shards
+    yield "`snakemake`, checking stored features", (*SNAKEMAKE, "results/d/features.json")
 
 
 def hd(root: Path, large: bool) -> Commands:
@@ -88,7 +90,7 @@ def length(root: Path, large: bool) -> Commands:
         "`agt predict` to ELAN",
         (*AGT, "predict", "results/d/model.pt", "long.mp4", "-o", "a.eaf"),
     )
-    yield "`agt.predict`", python("predict('results/d/model.pt', 'long.mp4')")
+    yield "`agt.predict`, with those features", python("predict('results/d/model.pt', 'long.mp4')")
 
 
 def stages(root: Path, large: bool) -> Commands:
@@ -133,6 +135,7 @@ def labels(root: Path, large: bool) -> Commands:
     video_dataset(root, count, 30, 640)
     dataset(root / "data/d", names(count), 30, {}, each=7)
     yield "`snakemake --dry-run`", (*SNAKEMAKE, "--dry-run", "results/d/map.json")
+    yield "`snakemake --dry-run` again", (*SNAKEMAKE, "--dry-run", "results/d/map.json")
     yield "`agt check`, CSV", (*AGT, "check", "data/d")
     (root / "data/d/annotations.csv").unlink()
     table = random_segments(names(count), 7 * count, 30)

@@ -4,18 +4,14 @@ import numpy as np
 from openvino import opset13 as op
 
 from agt.extract.runtimes.layers import Layer
+from agt.extract.runtimes.openvino.cpu import WEIGHT_LEVELS
 from agt.extract.runtimes.openvino.step_graph import Node, StepGraph
 from agt.extract.runtimes.unroll import Unrolled, Value
 
-# Processors without VNNI add pairs of products in 16 bits, which 8-bit weights would overflow.
-# With 7 bits none can, and the features are the same on every processor.
-WEIGHT_LEVELS = 63
 HEADROOM = 1.2  # over the largest value that calibration saw
 
 
 class Int8Graph(StepGraph):
-    floating = False
-
     def __init__(self, unrolled: Unrolled, peaks: dict[str, float], extremes: np.ndarray) -> None:
         """`extremes` (n, channels) spans the input, so that a picture keeps its own 256 levels."""
         super().__init__(unrolled)

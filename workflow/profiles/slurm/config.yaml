@@ -19,6 +19,8 @@ set-resources:
     runtime: 240
   detect:
     runtime: 240
+  detect_unlabelled:
+    runtime: 240
   score:
     mem_mb: 8000
   report:
