@@ -47,7 +47,7 @@ def score_files(
         truth, table = truth.second_rater(detections, rater)
     for note in truth.notes:
         log.warning("note: %s", note)
-    options = {"events": events, "labelled": truth.labelled, "groups": truth.groups}
+    options: dict = {"events": events, "labelled": truth.labelled, "groups": truth.groups}
     result = score_detections(table, truth.labels, truth.videos, truth.settings.score, **options)
     if output:
         guard.write([output], lambda: write_json(output, result))
@@ -78,7 +78,7 @@ def summarise_files(
         inputs, truth = dataset_files(events), load_truth(events, "all", overrides)
         table, labelled = truth.labels, truth.labelled
         known = Coverage(truth.videos, truth.groups, sorted(truth.classes))
-    options = {"groups": known.groups, "classes": known.classes, "labelled": labelled}
+    options: dict = {"groups": known.groups, "classes": known.classes, "labelled": labelled}
     rows = summarise(table, known.durations, bin_seconds=bin_seconds, by=by, **options)
     if rows["observed"].isna().any():
         log.warning("note: shares are empty where a video's duration is not known")

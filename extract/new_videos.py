@@ -45,7 +45,7 @@ def extract_new(
     def finish(*ready: VideoFile) -> None:
         for video in ready:
             shards = [store.find(prints[video]) for store in sources]
-            if all(shards) and waiting.pop(video, None):
+            if all(shards) and waiting.pop(video, None) is not None:
                 done(video.name, shards)
 
     try:

@@ -66,7 +66,7 @@ class Trainer:
 
     def state_dict(self) -> dict[str, Any]:
         parts = {"model": self.model, "ema": self.ema, "optimiser": self.optimiser}
-        return {name: part.state_dict() for name, part in parts.items() if part is not None}  # type: ignore[attr-defined]
+        return {name: part.state_dict() for name, part in parts.items() if part is not None}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for name, values in state.items():

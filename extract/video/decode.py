@@ -133,7 +133,7 @@ class Decoder(FrameSource):
     def _packets(self) -> Iterator[av.Packet]:
         for packet in self.container.demux():
             self.integrity.see(packet)
-            if packet.stream.index == self.stream.index:
+            if packet.stream_index == self.stream.index:
                 if self.first_key is None and packet.is_keyframe:
                     self.first_key = packet.dts
                 yield packet

@@ -1,5 +1,6 @@
 """Noticing that part of a video file is missing, which FFmpeg often passes over in silence."""
 
+from typing import Any
 import struct
 from pathlib import Path
 from uuid import UUID
@@ -31,7 +32,7 @@ class IntegrityCheck:
         self.lost = 0.0  # seconds
         self.other_seconds: set[int] = set()  # in which a stream other than the picture has data
 
-    def see(self, packet: av.Packet) -> None:
+    def see(self, packet: Any) -> None:
         if packet.pts is not None and packet.time_base:
             start = float(packet.pts * packet.time_base)
             skipped = self.read_to and (packet.pos or 0) - self.read_to > UNREAD

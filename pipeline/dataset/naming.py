@@ -20,7 +20,8 @@ def named_files(paths: list[Path], arrays: bool = False) -> dict[str, Path]:
     """
     if not paths:
         raise UserError("No videos were given.")
-    endings, files = ENDINGS if arrays else VIDEO_ENDINGS, {}
+    endings = ENDINGS if arrays else VIDEO_ENDINGS
+    files: dict[Path, Path] = {}
     for path in paths:
         found = list(find_files(path, endings, frames=True).values()) if path.is_dir() else [path]
         if not found and holds_frames(one.name for one in path.iterdir()):

@@ -59,7 +59,7 @@ class Video:
 
 def find_files(folder: Path, endings: Collection[str], frames: bool = False) -> dict[str, Path]:
     """Files at any depth, and with `frames` folders of those, by their path inside the folder."""
-    found = {}
+    found: dict[str, Path] = {}
     for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
         inside = Path(parent).relative_to(folder).parts

@@ -45,7 +45,9 @@ class Found:
 
     def timed_as(self, videos: dict[str, dict[str, Any]]) -> Self:
         """With the durations that the dataset states, which a benchmark's own scorer uses."""
-        stated = {name: one["duration"] or self.durations.get(name) for name, one in videos.items()}
+        stated: dict = {
+            name: one["duration"] or self.durations.get(name) for name, one in videos.items()
+        }
         return replace(self, durations=stated)
 
 

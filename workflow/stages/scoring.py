@@ -53,7 +53,9 @@ def score(
 
 def _metrics(result: dict[str, Any]) -> dict[str, float]:
     """MLflow sorts them by name, which must put the mAP first and the classes late."""
-    metrics = {name: result[name] for name in ("average_mAP", "frame_mAP") if name in result}
+    metrics: dict[str, float] = {
+        name: result[name] for name in ("average_mAP", "frame_mAP") if name in result
+    }
     metrics |= {f"{task}_mAP": one["average_mAP"] for task, one in result.get("tasks", {}).items()}
     frames = {
         name: value for name, value in result.get("frames", {}).items() if name != "per_class"

@@ -66,7 +66,7 @@ def _check_copies(dataset: Dataset, videos: list[Video]) -> None:
     alike = defaultdict(list)
     for video in videos:
         with suppress(UserError):  # it is named as unreadable
-            files = list(video.arrays.values()) or [video.source]
+            files: list = list(video.arrays.values()) or [video.source]
             prints = [video.facts.fingerprint(file) for file in files]
             parts = video.crop, *(array.key for array in video.arrays.values())
             alike[parts, *(one.quick for one in prints)].append((video, prints))

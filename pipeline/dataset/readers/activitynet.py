@@ -28,7 +28,7 @@ def read_activitynet(path: Path, document: dict[str, Any], problems: Problems) -
         split = SPLIT_WORDS.get(str(entry.get("subset")).lower())
         if split is None and entry.get("subset"):
             problems.error(where, f"subset {entry['subset']!r} is not training, validation or test")
-        sizes = {key: float(entry[key]) for key in ("duration", "fps") if entry.get(key)}
+        sizes: dict = {key: float(entry[key]) for key in ("duration", "fps") if entry.get(key)}
         found.videos.append(Listed(video, where, split, None, **sizes))
         if segments:
             coding.videos[video] = where
