@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 import agt  # noqa: F401 (turns telemetry off before any test imports a library)
 
@@ -28,3 +29,12 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the real data is not here; AGT_TEST_DATA names its folder")
     return folder
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    if not program and not os.environ.get("CI"):
+        pytest.skip("needs chromium on the PATH")
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program, args=["--disable-quic"])

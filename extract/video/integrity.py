@@ -1,8 +1,8 @@
 """Noticing that part of a video file is missing, which FFmpeg often passes over in silence."""
 
-from typing import Any
 import struct
 from pathlib import Path
+from typing import Any
 from uuid import UUID
 
 import av

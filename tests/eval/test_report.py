@@ -1,11 +1,10 @@
-import os
 import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 from making import drifting, found_table, label_table, write_video
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from agt.eval.metrics.scoring import score_detections
 from agt.eval.report.page import write_report
@@ -17,15 +16,6 @@ CURVES = [{"step": step, "loss": 9 / step, "validation_mAP": 0.92} for step in (
 TRAINING = {"params": {"labels.tiers": EVIL}, "curves": CURVES}
 NO_GRAPHS = {"threshold": 0.5, "videos": {}}
 CLASSES = [f"place_ingredient_{number:02}_into_bowl" for number in range(17)]
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    program = shutil.which("chromium") or shutil.which("google-chrome")
-    if not program and not os.environ.get("CI"):
-        pytest.skip("needs chromium on the PATH")
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program, args=["--disable-quic"])
 
 
 @pytest.fixture

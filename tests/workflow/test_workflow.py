@@ -5,9 +5,11 @@ import resource
 import shlex
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -15,10 +17,11 @@ import pytest
 import torch
 from making import TINY, agt, edit, feature_dataset, rules_run
 from mlflow import MlflowClient
+from playwright.sync_api import expect
 
 from agt.pipeline.digests import PACKAGE
 from agt.pipeline.files import atomic_write, read_json
-from agt.pipeline.tracking import Tracker
+from agt.pipeline.tracking.tracker import Tracker
 from agt.train.checkpoint import save_tensors
 
 TARGET = "results/d/report.html"
@@ -172,8 +175,6 @@ def test_a_full_disk_leaves_the_old_file(tmp_path):
 
 
 def test_a_deleted_row_or_a_dead_server_loses_nothing(folder, monkeypatch):
-    import socket
-
     curves = [{"step": step, "loss": 1 / step} for step in (1, 2, 3)]
     tracker = Tracker("d", {"lr": 1})
     tracker.open()
@@ -255,3 +256,31 @@ def test_plain_snakemake_names_every_bad_row_before_any_work(folder):
     assert done.returncode == 1
     assert "row 2: there is no video" in done.stderr and "row 5: it ends" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_the_printed_link_opens_mlflow_on_rows_that_can_be_told_apart(folder, chromium):
+    link = agt("run", "results/d/map.json", "--set", "train.lr=0.001").splitlines()[-2].split()[-1]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, "-P", "-m", "mlflow", "ui", "--port", str(port), "--workers", "1"]
+    quiet = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}  # which would start a dozen processes
+    server = subprocess.Popen(command, env=os.environ | quiet, start_new_session=True)
+    try:
+        while server.poll() is None:
+            with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                break
+            time.sleep(0.2)
+        page = chromium.new_page(viewport={"width": 1366, "height": 768})
+        page.route(lambda url: not url.startswith("http://127.0.0.1"), lambda route: route.abort())
+        page.goto(link.replace(":5000", f":{port}"), timeout=120_000)
+        for name in ("d", "d train.lr=0.001"):
+            expect(page.get_by_role("link", name=name, exact=True).last).to_be_visible(
+                timeout=120_000
+            )
+        page.screenshot(path="runs.png")
+        run_id = read_json(Path("results/d/map.json"))["run_id"]
+        artifact = f"http://127.0.0.1:{port}/get-artifact?path=map.json&run_uuid={run_id}"
+        assert page.request.get(artifact).json()["run_id"] == run_id
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
