@@ -11,10 +11,12 @@ import numpy as np
 from agt.extract.video.decode import decoded
 from agt.extract.video.geometry import require_inside
 from agt.extract.video.resize import FrameResizer
+from agt.pipeline.features.cost import Videos, extraction_cost
 from agt.pipeline.features.store import safe_name
 from agt.pipeline.files import atomic_write
 from agt.pipeline.media.containers import VideoFile
 from agt.pipeline.problems import Problems
+from agt.pipeline.settings.features import Features
 
 OUTLINE = (255, 220, 0)
 
@@ -45,3 +47,10 @@ def draw_crops(videos: list[VideoFile], folder: Path) -> str:
                 path.write_bytes(cv2.imencode(".jpg", drawn[..., ::-1])[1].tobytes())
     problems.stop_on_errors()
     return f"There is a picture of each crop in {folder}."
+
+
+def preview(videos: Videos, features: Features, folder: Path) -> list[str]:
+    """Lines for the check: what extraction will cost, and where the crops' pictures are."""
+    cropped = [video for video, duration, _ in videos if video.crop and duration]
+    lines = [extraction_cost(videos, features)] if videos else []
+    return lines + ([draw_crops(cropped, folder)] if cropped else [])

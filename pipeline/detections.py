@@ -55,7 +55,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write any table for a spreadsheet."""
     text = table.select_dtypes(exclude="number")
     safe = {
-        name: column.map({cell: protected(str(cell)) for cell in column.unique()})
+        name: column.map({cell: protected(str(cell)) for cell in column.dropna().unique()})
         for name, column in text.items()
     }
     with atomic_write(path) as partial:

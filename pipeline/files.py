@@ -3,10 +3,14 @@
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
+
+# Called with the finished scratch file and its name-to-be, so that no kill can come in between.
+before_rename: ContextVar[Callable[[Path, Path], None] | None] = ContextVar("watcher", default=None)
 
 
 @contextmanager
@@ -19,6 +23,8 @@ def atomic_write(path: Path) -> Iterator[Path]:
         yield partial
         with partial.open("r+b") as file:
             os.fsync(file.fileno())
+        if watcher := before_rename.get():
+            watcher(partial, path)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

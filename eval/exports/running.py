@@ -12,7 +12,7 @@ from agt.eval.exports.predictions import prediction_files, write_predictions
 from agt.pipeline.digests import digest, file_state
 from agt.pipeline.media.containers import VideoFile
 from agt.pipeline.results.event_files import list_file, write_video_list
-from agt.pipeline.results.outputs import Outputs, made_from
+from agt.pipeline.results.outputs import Outputs
 
 
 class RunningOutput:
@@ -58,7 +58,7 @@ class RunningOutput:
             if file.suffix.lower() == ".mp4":  # drawing takes minutes, so it is not repeated
                 video = self.videos[names[0]]
                 source = digest(table.to_csv(), self.classes, file_state(video.path), video.reading)
-            if not source or made_from(file) != source:
+            if not source or self.guard.made_from(file) != source:
                 write = partial(self._write, table, names, file)
                 self.guard.write([file, *self.listing], write, source)
 
@@ -72,6 +72,8 @@ class RunningOutput:
             durations=durations,
             frames=lambda name: self.frames(self.videos[name]),
         )
+        if not self.listing and file.suffix.lower() == ".csv":
+            list_file(file).unlink(missing_ok=True)  # it would pass these candidates off as events
         if self.listing:
             undone = {name: "not done" for name in self.videos if name not in durations}
             write_video_list(file, table, durations, self.classes, undone=undone)

@@ -14,6 +14,7 @@ from agt.extract.video.skipping import with_need
 from agt.pipeline.errors import UserError
 from agt.pipeline.limits import VIDEO_SECONDS
 from agt.pipeline.media.containers import (
+    JOIN_GAP,
     NO_RATE,
     VideoFile,
     frame_rate,
@@ -23,7 +24,6 @@ from agt.pipeline.media.containers import (
 )
 from agt.pipeline.media.frame_folders import frame_files
 
-JOIN_GAP = 10.0  # seconds; a transport stream that skips more was joined, as FFmpeg reads it
 JITTER = 0.5  # seconds; a smaller step back in a file with a clock is a sloppy timestamp
 
 

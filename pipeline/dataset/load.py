@@ -61,7 +61,7 @@ class Dataset:
         videos = [
             replace(video, split="test" if video.name in names else roles[video.split])
             for video in self.videos
-            if video.split in roles
+            if video.split in roles and (video.name in names or not video.absent)
         ]
         return replace(self, videos=videos, problems=Problems(notes=[*self.problems.notes]))
 
@@ -109,7 +109,10 @@ def with_splits(dataset: Dataset, settings: Settings, pins: Path | None) -> Data
         dataset.problems.notes.append(
             "no split is given (a split column in videos.csv), so one is made"
         )
-        make_split(loose, settings.split, pins)
+        # A model is not scored on labels that a model drafted, unless their group is tested.
+        for video in loose:
+            video.split = "train" if video.corrected and not video.group else None
+        make_split([video for video in loose if not video.split], settings.split, pins)
         return replace(dataset, made_split=True)
     for video in loose:
         dataset.problems.error(

@@ -26,6 +26,8 @@ def named_files(paths: list[Path], arrays: bool = False) -> dict[str, Path]:
         found = list(find_files(path, endings, frames=True).values()) if path.is_dir() else [path]
         if not found and holds_frames(one.name for one in path.iterdir()):
             found = [path]
+        if broken := [file for file in found if file.is_symlink() and not file.exists()]:
+            raise UserError(f"{broken[0]} is a link to {broken[0].readlink()}, which is not there.")
         if not found or not path.exists():
             raise UserError(f"There is no video at {path}.")
         files |= {Path(os.path.abspath(file)): file for file in found}  # noqa: PTH100 (keeps links)

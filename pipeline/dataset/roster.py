@@ -1,8 +1,8 @@
 """Which videos a dataset has, and what its lists and label files say about each."""
 
 import math
+import re
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,6 @@ from agt.pipeline.dataset.names import Matcher, VideoFinder, bare, name_prefix
 from agt.pipeline.dataset.readers.labels import UNLABELLED, LabelSet
 from agt.pipeline.dataset.video_list import Listed
 from agt.pipeline.dataset.videos import Video
-from agt.pipeline.errors import UserError
 from agt.pipeline.problems import Problems
 from agt.pipeline.segments import difference, merged
 from agt.pipeline.settings.schema import Settings
@@ -95,6 +94,7 @@ class Roster:
                 video.split = "unlabelled"
             elif name in self.mentioned:
                 self._place_labelled(video)
+            video.stray, video.corrected = not known, name in self.labels.corrected
             video.crop = video.crop or self.settings.features.crop
             chosen.append(video)
         self.problems.count("videos left out, by split.exclude or the benchmark", left_out)
@@ -146,10 +146,16 @@ def _with_parts(videos: list[Video], own: list[Listed], problems: Problems) -> l
     by_name = {video.name: video for video in videos}
     files, parts, taken = Matcher({v.place: v.name for v in videos}), {}, set()
     for entry in own:
-        with suppress(UserError) if not entry.crop else problems.at(entry.where):
-            # Without a crop, the column may be only a note of where the video came from.
-            if entry.file and (entry.crop or not files.get(entry.video)):
-                taken.add(name := files.match(entry.file))
+        if not entry.file:
+            continue
+        own_file, found = files.get(entry.video), files.get(entry.file)
+        stems = {
+            bare(re.split(r"[\\/]", name)[-1]).casefold() for name in (entry.video, entry.file)
+        }
+        # Without a crop, a file that is not here may be only a note of where the video came from.
+        if entry.crop or not own_file or (found != own_file and (found or len(stems) == 1)):
+            with problems.at(entry.where):
+                taken |= {name := files.match(entry.file), own_file if not entry.crop else None}
                 parts[entry.video] = replace(by_name[name], name=entry.video, place=entry.video)
     named = {files.get(entry.video) for entry in own if entry.video not in parts}
     whole = [video for video in videos if video.name not in taken - named]

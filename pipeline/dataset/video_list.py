@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 
 from agt.pipeline.detections import unprotected
@@ -21,6 +22,8 @@ SUBJECTS = (
     "subject", "animal", "individual", "participant", "patient", "person", "surgeon", "actor",
     "child", "infant", "mouse", "rat", "fish", "bird", "fly", "dog", "monkey",
 )  # fmt: skip
+LABELLED = ("labelled", "labeled", "label", "labels", "annotated", "annotation", "coded", "scored")
+MISSING = ("NA", "N/A", "n/a", "nan", "NaN", "#N/A")  # as R, pandas and Excel write an empty cell
 LIST_COLUMNS = {
     "video": f"{VIDEO} name id",
     "file": FILE,
@@ -29,8 +32,8 @@ LIST_COLUMNS = {
     "group": "group groupid",
     "duration": "duration length",
     "fps": "fps framerate rate",
-    "start": "labelledstart labeledstart labelledfrom labeledfrom",
-    "end": "labelledend labeledend labelledto labeledto labelleduntil labeleduntil",
+    "start": " ".join(map("".join, product(LABELLED, ("start", "from", "begin"), ("", "time")))),
+    "end": " ".join(map("".join, product(LABELLED, ("end", "to", "until", "stop"), ("", "time")))),
 } | {who: f"{who} {who}id {who}name {who}no {who}number {who}code" for who in SUBJECTS}
 SPLIT_WORDS = {
     word: split
@@ -80,6 +83,9 @@ def read_video_list(path: Path, problems: Problems) -> list[Listed]:
 def _entry(where: str, text: dict[str, str], numbers: dict[str, float]) -> Listed:
     if not text["video"]:
         raise UserError("it names no video")
+    text = {
+        name: "" if cell in MISSING and name != "video" else cell for name, cell in text.items()
+    }
     if (split := SPLIT_WORDS.get(text.get("split", "").lower())) is None and text.get("split"):
         raise UserError(f"split {text['split']!r} is not train, validation, test or unlabelled")
     if min(numbers.get("duration", 1), numbers.get("fps", 1)) <= 0:

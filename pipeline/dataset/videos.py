@@ -36,6 +36,8 @@ class Video:
     fps: float | None = None
     crop: Crop | None = None
     labelled: list[tuple[float, float]] | None = None  # None where nobody said: then all of it
+    corrected: bool = False  # its labels began as a model's draft
+    stray: bool = False  # nothing mentions it
     absent: bool = False  # a test video that has no file, and whose actions count as missed
     header: Header | None = None
     facts: FileFacts = field(default_factory=FileFacts, repr=False, compare=False)
@@ -112,13 +114,13 @@ def _array_sources(folder: Path, names: list[str]) -> Sources:
             top, _, rest = inner.partition("/") if "/" in inner else ("", "", inner)
             if tops[top].setdefault(rest, entry) != entry:
                 raise UserError(f"{path} and {tops[top][rest][0]} are one video's: keep only one.")
-    uses = Counter(
-        rest for top, found in tops.items() if top.casefold() not in folders for rest in found
-    )
+    # Folders with files of the same names are sources, unless the labels name one of them.
+    sorted_names = {rest for top in tops if top.casefold() in folders for rest in tops[top]}
+    uses = Counter(rest for found in tops.values() for rest in found if rest not in sorted_names)
     sources: Sources = defaultdict(dict)
     for top, found in tops.items():
         stream = top.lower() in STREAMS
-        if top and (stream or (top.casefold() not in folders and any(uses[r] > 1 for r in found))):
+        if top and (stream or any(uses[rest] > 1 for rest in found)):
             sources[top.lower() if stream else top] = found
         else:  # a file that holds many videos is no part of their paths
             sources[IMPORTED] |= {

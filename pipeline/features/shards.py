@@ -15,6 +15,7 @@ from agt.pipeline.errors import UserError
 from agt.pipeline.files import atomic_write
 
 FORMAT_VERSION = 1
+REPLACED = "_replaced"  # Parquet readers pass over names that start with _
 GROUP_ROWS = 512  # the most rows that writing, or reading a crop, has to hold
 
 
@@ -103,10 +104,16 @@ def copy_shard(shard: Path, path: Path, video: str) -> None:
         writer.finish(info.duration, info.recipe)
 
 
+def located(shard: Path) -> Path:
+    """Where it is now: a later video of the same name may have set it aside."""
+    aside = shard.parent / REPLACED / shard.name
+    return aside if not shard.exists() and aside.exists() else shard
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(path.absolute(), page_checksum_verification=True) as file:
+        with pq.ParquetFile(located(path).absolute(), page_checksum_verification=True) as file:
             yield file
     except (pa.ArrowInvalid, KeyError, OSError) as error:
         if getattr(error, "errno", None):  # Arrow reports damage as an OSError without one

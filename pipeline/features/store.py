@@ -20,10 +20,8 @@ from filelock import FileLock
 
 from agt.pipeline.digests import digest
 from agt.pipeline.features.fingerprints import Fingerprint
-from agt.pipeline.features.shards import copy_shard, read_info
+from agt.pipeline.features.shards import REPLACED, copy_shard, located, read_info
 from agt.pipeline.files import atomic_write
-
-REPLACED = "_replaced"  # Parquet readers pass over names that start with _
 
 
 @dataclass(frozen=True)
@@ -73,7 +71,6 @@ class ShardStore:
     def make_way(self, shards: Iterable[Path]) -> None:
         """Set aside the shards that these new ones replace."""
         set_aside_replaced(self.folder, shards)
-        vars(self).pop("_places", None)
 
     @property
     def _index_file(self) -> Path:
@@ -90,9 +87,9 @@ class ShardStore:
 
     @cached_property
     def _places(self) -> dict[str, str]:
-        """The path of each shard, by its entry in an index. As text, for there may be 100,000."""
+        """Each shard's path as it was made, by its entry in an index. As text, for speed."""
         return {
-            f"{folder.name}/{name}": f"{place}/{name}"
+            f"{folder.name}/{name}": f"{folder.as_posix()}/{name}"
             for folder in sorted(self.root.glob(f"{self.family}*/"))
             for place in ((folder / REPLACED).as_posix(), folder.as_posix())
             for name in (sorted(os.listdir(place)) if Path(place).is_dir() else [])  # noqa: PTH208
@@ -128,9 +125,9 @@ def gather(shards: Mapping[str, Path], folder: Path) -> dict[str, Path]:
             continue
         with atomic_write(path) as partial:
             try:
-                partial.hardlink_to(shard)
+                partial.hardlink_to(located(shard))
             except OSError:  # a memory stick's file system has no links
-                shutil.copyfile(shard, partial)
+                shutil.copyfile(located(shard), partial)
     set_aside_replaced(folder, shown.values())
     return shown
 
@@ -143,9 +140,7 @@ def own_folder(shards: Mapping[str, Path]) -> Path | None:
 
 
 def _entry(shard: Path) -> str:
-    """A shard's name in an index, which stays the same when it is set aside."""
-    folder = shard.parents[shard.parent.name == REPLACED]
-    return f"{folder.name}/{shard.name}"
+    return f"{shard.parent.name}/{shard.name}"
 
 
 def safe_name(video: str) -> str:

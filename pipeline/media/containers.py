@@ -21,6 +21,7 @@ from agt.pipeline.media.frame_folders import frame_files
 LOCAL_ONLY = {"protocol_whitelist": "file"}
 
 
+JOIN_GAP = 10.0  # seconds; a transport stream that skips more was joined, as FFmpeg reads it
 FASTEST = 1000  # frames a second. A raw stream that claims more is giving its clock's tick
 NO_RATE = (
     "it stores no frame rate. Give the rate at which it was filmed, in an fps column of "
@@ -121,8 +122,23 @@ def read_header(path: Path) -> Header:
         if is_raw(container):
             frames = sum(packet.size > 0 for packet in container.demux(stream))
             return Header(None, frame_rate(container, stream), frames)
-        known = container.duration and has_reliable_clock(container)
+        if not has_reliable_clock(container):
+            return Header(_played_seconds(container), frame_rate(container, stream))
         from_zero = container.format.name in ("matroska,webm", "nut", "asf")  # not from its start
         ticks = (container.duration or 0) - from_zero * max(container.start_time or 0, 0)
-        duration = ticks / av.time_base if known and ticks > 0 else None
+        duration = ticks / av.time_base if ticks > 0 else None
         return Header(duration, frame_rate(container, stream))
+
+
+def _played_seconds(container: InputContainer) -> float | None:
+    """The length of a transport stream, whose header gives none that survives a join."""
+    last: dict[int, float] = {}
+    played: dict[int, float] = {}
+    for packet in container.demux():
+        if packet.dts is not None and packet.time_base:
+            index, time = packet.stream_index, float(packet.dts * packet.time_base)
+            length = float((packet.duration or 0) * packet.time_base)
+            gap = time - last.get(index, (container.start_time or 0) / av.time_base)
+            played[index] = played.get(index, 0) + length + (gap if 0 < gap <= JOIN_GAP else 0)
+            last[index] = time + length
+    return max(played.values(), default=0) or None

@@ -18,6 +18,7 @@ class Coverage(NamedTuple):
     durations: dict[str, float | None]  # of the videos that were done
     groups: dict[str, str]
     classes: list[str]
+    undone: list[str]
 
 
 def list_file(events: Path) -> Path:
@@ -61,10 +62,17 @@ def read_video_list(events_file: Path) -> Coverage | None:
         )
         seconds = read_numbers(table, ["duration"], problems)["duration"].tolist()
     problems.stop_on_errors()
-    cells = pd.DataFrame(table.columns, dtype=str).map(unprotected).assign(duration=seconds)
+    cells = (
+        pd.DataFrame(table.columns, dtype=str).fillna("").map(unprotected).assign(duration=seconds)
+    )
     done = cells[cells["status"] == "done"].set_index("video")
     classes = {name for names in done["classes"] for name in names.split(CLASS_SEPARATOR) if name}
     durations = {
         video: seconds if seconds > 0 else None for video, seconds in done["duration"].items()
     }
-    return Coverage(durations, done["group"][done["group"] != ""].to_dict(), sorted(classes))
+    return Coverage(
+        durations,
+        done["group"][done["group"] != ""].to_dict(),
+        sorted(classes),
+        list(cells["video"][cells["status"] != "done"]),
+    )

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import shutil
 import subprocess
 import time
@@ -134,7 +133,7 @@ class Tracker:
         experiment = self.client.get_run(self.run_id).info.experiment_id
         server = os.environ.get("MLFLOW_TRACKING_URI", "")
         server = server.rstrip("/") if server.startswith("http") else "http://127.0.0.1:5000"
-        self.link = f"{server}/#/experiments/{experiment}/runs"
+        self.link = f"{server}/#/experiments/{experiment}/runs?workflowType=machine_learning"
         query = f"tags.`agt.run` = '{digest(self.name)}'"
         rows = self.client.search_runs([experiment], query, order_by=["start_time ASC"])
         first = rows[0].data.params
@@ -184,12 +183,6 @@ class Tracker:
         ]
         if metrics:
             self.client.log_batch(self.run_id, metrics)
-
-
-def metric_name(prefix: str, label: str) -> str:
-    """A legal name for a class's metric. Labels that had to be changed stay apart."""
-    legal = re.sub(r"[^\w -]", "_", label)[:200]
-    return f"{prefix}/{legal}" if legal == label else f"{prefix}/{legal}_{digest(label)[:4]}"
 
 
 def _commit() -> dict[str, str]:

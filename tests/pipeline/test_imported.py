@@ -95,7 +95,7 @@ def test_named_folders_of_any_format_and_rate_are_all_joined(tmp_path):
 
 
 def test_folders_that_the_labels_name_hold_videos_and_are_no_sources(tmp_path):
-    for value, day in enumerate(("day1", "day2")):
+    for value, day in enumerate(("day1", "day2", "day3", "day4")):
         save(tmp_path / f"features/{day}/cam.npy", np.full((10, 2), value))
     (tmp_path / "videos.csv").write_text(
         "video,split,duration\nday1/cam,train,10\nday2/cam,test,10\n"
@@ -195,3 +195,15 @@ def test_nan_features_stop_the_check(tmp_path):
     np.save(folder / "features/v3.npy", rows)
     (error,) = checked(folder).problems.errors
     assert "v3.npy: row 40, column 5 (from 0) is NaN" in error
+
+
+def test_a_shard_keeps_its_path_when_a_new_video_takes_its_name(tmp_path):
+    folder = feature_dataset(tmp_path / "d")
+    before = imported(folder)[1]["v0"]
+    (folder / "features/v0.npy").rename(folder / "features/old.npy")
+    np.save(folder / "features/v0.npy", np.ones((64, 8)))
+    with (folder / "videos.csv").open("a") as file:
+        file.write("old,train,32\n")
+    videos = imported(folder)[1]
+    assert videos["old"].paths == before.paths != videos["v0"].paths
+    assert np.array_equal(before.rows(0, 64), np.load(folder / "features/old.npy"))

@@ -11,8 +11,9 @@ from making import checked, drifting, feature_dataset, found_table, write_video
 
 import agt
 from agt.pipeline.dataset.check.summary import describe
-from agt.pipeline.dataset.load import load_dataset
+from agt.pipeline.dataset.load import load_dataset, with_splits
 from agt.pipeline.dataset.splits import assign_folds
+from agt.pipeline.results.event_files import write_video_list
 from agt.pipeline.settings.config import validated
 
 
@@ -205,3 +206,77 @@ def test_every_labs_folder_is_read_rightly_or_stops_with_its_cause(shared):
         read, wanted = (table.sort_values(columns, ignore_index=True) for table in tables)
         pd.testing.assert_frame_equal(read, wanted, check_dtype=False, atol=2e-3, obj=folder.name)
     assert len(folders) == 15
+
+
+def test_a_labelled_end_in_frames_stops_the_run(tmp_path):
+    folder = feature_dataset(tmp_path / "d")
+    listing(folder, **{"Annotated until": 525})
+    assert "labelled_end is far past the end" in checked(folder).problems.errors[0]
+
+
+def two_videos(folder, listed, ending="mp4", labels="a,0.5,1.9,x\nb,0.5,1.9,x\n"):
+    for seed, name in enumerate(("a", "day1/b", "fixed")):
+        write_video(folder / f"videos/{name}.{ending}", drifting(20, seed=seed))
+    (folder / "videos.csv").write_text(listed)
+    (folder / "annotations.csv").write_text(f"video,start,end,label\n{labels}")
+    return checked(folder)
+
+
+def test_the_file_column_is_followed_or_contradicted_but_never_ignored(tmp_path):
+    dataset = two_videos(
+        tmp_path, "video,file,split,crop\na,fixed.mp4,train,NA\nb,raw/x.avi,test,\n"
+    )
+    assert [video.file.name for video in dataset.videos] == ["fixed.mp4", "b.mp4"]
+    assert dataset.problems.errors == []
+    dataset = two_videos(tmp_path, "video,file,split\na,,train\nb,day2/b.mp4,test\n")
+    assert "there is no video 'day2/b.mp4'" in dataset.problems.errors[0]
+
+
+def test_crops_of_one_file_that_mostly_overlap_are_a_leak(tmp_path):
+    rows = "video,file,split,crop\nl,a,train,0 0 24 48\nr,a,test,{} 0 24 48\n"
+    labels = "l,0.5,1.9,x\nr,0.5,1.9,x\n"
+    assert two_videos(tmp_path, rows.format(22), labels=labels).problems.errors == []
+    assert "the same as" in two_videos(tmp_path, rows.format(2), labels=labels).problems.errors[0]
+
+
+def test_labels_are_checked_against_a_transport_streams_length(tmp_path):
+    labels = "a,30,40,x\na,50,55,x\nb,30,40,x\n"
+    dataset = two_videos(tmp_path, "video,split\na,train\nb,test\n", "ts", labels)
+    assert dataset.videos[0].duration == pytest.approx(2, abs=0.01)
+    assert "look like frames" in dataset.problems.errors[0]
+
+
+def test_stray_files_that_cannot_be_used_are_in_nobodys_way(tmp_path):
+    folder = feature_dataset(tmp_path / "d")
+    np.save(folder / "features/spare.npy", np.ones((9, 8)))
+    dataset = checked(folder)
+    assert (len(dataset.videos), dataset.problems.errors) == (6, [])
+    assert "spare: its duration is unknown" in str(dataset.problems)
+    for number in range(2):
+        (tmp_path / "videos/screenshots").mkdir(parents=True, exist_ok=True)
+        (tmp_path / f"videos/screenshots/shot{number}.png").touch()
+    dataset = two_videos(tmp_path, "video,split\na,train\nb,test\n")
+    assert (len(dataset.videos), dataset.problems.unreadable) == (3, [])
+
+
+def test_corrected_drafts_are_never_drawn_into_a_made_test_split(tmp_path):
+    folder = feature_dataset(tmp_path / "d", ["train"] * 20)
+    (folder / "videos.csv").unlink()
+    dataset = load_dataset(folder, validated())
+    tested = [video.name for video in dataset.split("test")]
+    for video in dataset.videos:
+        video.split, video.corrected = None, video.name == tested[0]
+    assert [
+        video.name for video in with_splits(dataset, validated(), None).split("test")
+    ] == tested[1:]
+
+
+def test_unfinished_predictions_and_bare_candidates_are_not_taken_for_events(tmp_path):
+    folder, path = feature_dataset(tmp_path / "d"), tmp_path / "out.csv"
+    found = found_table([("v4", 2, 7, "a", 0.9), ("v4", 2, 8, "a", 0.1)])
+    found.to_csv(path, index=False)
+    with pytest.raises(agt.UserError, match="every candidate"):
+        agt.summarise(path)
+    write_video_list(path, found, {"v4": 32}, "ab", undone={"v5": "not done"})
+    with pytest.raises(agt.UserError, match="unfinished: it lacks v5"):
+        agt.score(folder, path)

@@ -330,8 +330,8 @@ def test_a_single_gpu_becomes_the_current_device(monkeypatch):
         # Rows are 0.5 s. 10 s actions keep 10 nodes; a crop is 128; 100 labels give 271 steps,
         # raised to 300; 3 x 100 actions among 4,000 nodes is under the floor of a fifth.
         (100, 10, {"node_seconds": 1, "nodes": 128, "batch_size": 8, "queries": 26, "steps": 300, "members": 3, "scales": 3, "augmentation": 1}),
-        # 1 s actions would have 2 nodes, so rows are halved; 13.6 x 3200^0.65 = 2,581 steps.
-        (3200, 1, {"node_seconds": 0.25, "nodes": 128, "queries": 77, "steps": 2581, "members": 1, "augmentation": 0.25}),
+        # 1 s actions would have 2 nodes, so rows are halved; 13.6 x 3200^0.65 = 2,582 steps.
+        (3200, 1, {"node_seconds": 0.25, "nodes": 128, "queries": 77, "steps": 2582, "members": 1, "augmentation": 0.25}),
     ],
 )  # fmt: skip
 def test_the_sizes_that_are_derived_from_the_labels(tmp_path, count, length, wanted):

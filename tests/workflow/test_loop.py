@@ -125,7 +125,7 @@ def test_no_output_replaces_an_input_or_a_persons_work(folder):
     for attempt, cause in [
         (lambda: api.predict(MODEL, video, labels), "somebody's work"),
         (lambda: api.predict(MODEL, video, "out.csv"), "somebody's work"),
-        (lambda: api.predict(MODEL, "data/lab/videos", "drafts.eaf"), "a.eaf is not as agt"),
+        (lambda: api.predict(MODEL, "data/lab/videos", "drafts.eaf"), "a.eaf is not as this"),
         (lambda: api.predict(MODEL, video, video), "inputs"),
         (lambda: api.score("data/lab", "out.csv", "out.csv"), "inputs"),
         (lambda: api.score("data/lab", "out.csv", labels), "inputs"),
@@ -136,7 +136,9 @@ def test_no_output_replaces_an_input_or_a_persons_work(folder):
     assert "--overwrite" in agt("check", "data/lab", "-o", labels, check=False)
     assert labels.read_text() == before
     agt("check", "data/lab", "-o", "out.csv", "--overwrite")
-    assert pd.read_csv("out.csv").equals(pd.read_csv(labels))
+    pd.testing.assert_frame_equal(pd.read_csv("out.csv"), pd.read_csv(labels), check_dtype=False)
+    with pytest.raises(api.UserError, match="somebody's work"):  # agt wrote it, but as labels
+        api.predict(MODEL, video, "out.csv")
 
 
 def test_a_killed_predict_keeps_what_was_done_and_says_what_was_not(folder):

@@ -218,17 +218,19 @@ def test_a_run_shows_a_line_a_stage_and_ends_with_the_scores_and_the_report(fold
     lines = agt("run", TARGET, "--forcerun", "detect").splitlines()
     assert [line.split()[0] for line in lines[:3]] == ["detect", "score", "report"]
     assert any(line.startswith("Average mAP") for line in lines) and len(lines) < 15
-    assert lines[-2].endswith("/#/experiments/1/runs") and lines[-1] == TARGET
+    assert "/#/experiments/1/runs" in lines[-2] and lines[-1] == TARGET
 
 
 def test_cross_validation_tests_every_video_once_by_a_model_that_saw_none_of_its_group(folder):
-    rows = "".join(f"v{n},animal {n // 2},32\n" for n in range(6))
-    Path("data/d/videos.csv").write_text(f"video,animal,duration\n{rows}")
+    rows = "".join(f"v{n},animal {n // 2},32,train\n" for n in range(6))
+    Path("data/d/videos.csv").write_text(f"video,animal,duration,split\n{rows}")
+    labels = pd.read_csv("data/d/annotations.csv")
+    labels[labels["video"] < "v4"].to_csv("data/d/annotations.csv", index=False)  # a control
     cross = Path("results/d/cross-validation")
     text = agt("run", cross / "report.html", cross / "summary.csv", "--verbose")
     assert "extract" not in rules_run(text)
     scores = read_json(cross / "map.json")
-    assert (scores["videos"], scores["instances"], len(scores["interval"]["average"])) == (6, 18, 2)
+    assert (scores["videos"], scores["instances"], scores["units"]["kind"]) == (6, 12, "group")
     folds = [pd.read_csv(cross / f"fold-{n}/detections.csv") for n in (1, 2, 3)]
     assert [set(fold["video"]) for fold in folds] == [{"v0", "v1"}, {"v2", "v3"}, {"v4", "v5"}]
     pd.testing.assert_frame_equal(
@@ -277,7 +279,6 @@ def test_the_printed_link_opens_mlflow_on_rows_that_can_be_told_apart(folder, ch
             expect(page.get_by_role("link", name=name, exact=True).last).to_be_visible(
                 timeout=120_000
             )
-        page.screenshot(path="runs.png")
         run_id = read_json(Path("results/d/map.json"))["run_id"]
         artifact = f"http://127.0.0.1:{port}/get-artifact?path=map.json&run_uuid={run_id}"
         assert page.request.get(artifact).json()["run_id"] == run_id

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from agt.extract.arrays import describe_array
+from agt.extract.previews import preview
 from agt.pipeline.dataset.check import check_dataset
-from agt.pipeline.dataset.check.summary import describe
+from agt.pipeline.dataset.check.summary import describe, to_extract
 from agt.pipeline.dataset.load import load_dataset
 from agt.pipeline.dataset.splits import pins_file
 from agt.pipeline.dataset.truth import dataset_files
@@ -25,11 +26,13 @@ def check(folder: Path, overrides: Mapping[str, Any], output: Path | None, overw
     if output and read_rightly:
         labels = dataset.labels[~dataset.labels["ignore"]].sort_values(["video", "start", "end"])
         table = labels[["video", "start", "end", "label"]].round(6)
-        Outputs(dataset_files(folder), overwrite).write([output], lambda: write_csv(table, output))
+        Outputs("check", dataset_files(folder), overwrite).write(
+            [output], lambda: write_csv(table, output)
+        )
         print(f"{len(table)} labels: {output}")
-    if cropped := [video.source for video in dataset.videos if video.crop and video.header]:
-        from agt.extract.previews import draw_crops
-
-        print(draw_crops(cropped, pins.with_name("crops")))
+    print(
+        *preview(to_extract(dataset, settings), settings.features, pins.with_name("crops")),
+        sep="\n",
+    )
     if count := len({*problems.errors, *problems.unreadable}):
         raise UserError(f"{count} error(s) must be put right before {folder} can be used.")

@@ -42,7 +42,7 @@ def predict_videos(
     crop = None if imported else crop or checkpoint.crop()
     files = named_files(paths, arrays=imported)
     videos = {name: VideoFile(name, path, fps, crop) for name, path in files.items()}
-    guard = Outputs([model, *files.values()], overwrite, may_hold_work)
+    guard = Outputs("predict", [model, *files.values()], overwrite, may_hold_work)
     results = output and RunningOutput(
         output, videos, checkpoint.config.labels, guard, shown_frames, listed=not candidates
     )

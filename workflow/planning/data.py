@@ -1,18 +1,24 @@
 """A dataset as the stages are told about it."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from pydantic import TypeAdapter
+
 from agt.extract.arrays import describe_array
 from agt.pipeline.dataset.batches import FeaturePlan
-from agt.pipeline.dataset.check import check_dataset, check_splits
-from agt.pipeline.dataset.check.summary import describe
+from agt.pipeline.dataset.check import check_splits
+from agt.pipeline.dataset.check.labels import check_labels
+from agt.pipeline.dataset.check.media import check_media
+from agt.pipeline.dataset.check.summary import describe, to_extract
 from agt.pipeline.dataset.load import Dataset, load_dataset
 from agt.pipeline.dataset.splits import assign_folds, pins_file
 from agt.pipeline.errors import UserError
+from agt.pipeline.features.cost import Videos
 from agt.pipeline.features.fingerprints import FileFacts
 from agt.pipeline.settings.schema import Settings
 from agt.pipeline.snapshots import snapshot
@@ -31,7 +37,10 @@ class DataPlan:
         """Read and check the dataset. Every problem is shown at once, before any job starts."""
         facts = FileFacts(run.store / "_files.json")
         dataset = load_dataset(run.data, settings, pins_file(run.dataset), facts)
-        check_dataset(dataset, settings, describe_array)
+        check_media(dataset, settings, describe_array)
+        check_labels(dataset)
+        if dataset.problems.errors and not run.folded:
+            check_splits(dataset, settings)
         facts.save()
         dataset.problems.stop_on_errors()
         return cls(dataset, settings, FeaturePlan(dataset, settings, run.store, facts))
@@ -40,28 +49,31 @@ class DataPlan:
     def folds(self) -> list[set[str]]:
         return assign_folds(self.dataset.groups(), self.settings.split.folds)
 
+    @cached_property
+    def unfolded(self) -> Self:
+        """With the dataset's own splits, which a cross-validation has no need of."""
+        return self._with(replace(self.dataset, problems=deepcopy(self.dataset.problems)), False)
+
     def fold(self, number: int | None) -> Self:
         """One fold's splits, or for None, every labelled video as a test video."""
-        if number and number > len(self.folds):
+        if number is None:
+            return replace(
+                self, dataset=self.dataset.testing_on(set().union(*self.folds)), written={}
+            )
+        if number > len(self.folds):
             raise UserError(f"There is no fold {number}: there are {len(self.folds)}.")
-        dataset = self.dataset.testing_on(
-            self.folds[number - 1] if number else set().union(*self.folds)
-        )
-        if number:
-            check_splits(dataset, self.settings)
-            dataset.problems.stop_on_errors()
+        return self._with(self.dataset.testing_on(self.folds[number - 1]), True)
+
+    def _with(self, dataset: Dataset, fold: bool) -> Self:
+        check_splits(dataset, self.settings, fold)
+        dataset.problems.stop_on_errors()
         return replace(self, dataset=dataset, written={})
 
     def check(self) -> dict[str, Any]:
-        text = describe(self.dataset, self.settings)
-        return {
-            "text": text,
-            "crops": [
-                asdict(v.source) | {"path": str(v.file)}
-                for v in self.dataset.videos
-                if v.crop and v.file
-            ],
-        }
+        videos = TypeAdapter(Videos).dump_python(
+            to_extract(self.dataset, self.settings), mode="json"
+        )
+        return {"text": describe(self.dataset, self.settings), "videos": videos}
 
     def labels(self, split: str) -> Path:
         if split not in self.written:

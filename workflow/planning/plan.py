@@ -81,7 +81,7 @@ class Plan:
             settings = self.config(run.data).settings(run.experiment, run.member)
             key = digest(run.dataset, settings.model_dump(mode="json", include=DATA_SETTINGS))
             data = self.data[key] = self.data.get(key) or DataPlan.load(run, settings)
-            self.runs[name] = settings, data.fold(run.fold) if run.folded else data
+            self.runs[name] = settings, data.fold(run.fold) if run.folded else data.unfolded
         return self.runs[name]
 
     @question
@@ -154,9 +154,12 @@ class Plan:
         )
 
     @question
-    def folds(self, run: str, file: str) -> list[str]:
-        count = len(self._run(run)[1].folds)
-        return [f"results/{{run}}/fold-{number}/{file}" for number in range(1, count + 1)]
+    def folds(self, run: str, file: str, scored: bool = False) -> list[str]:
+        """With `scored`, only those of the folds that have an action to score."""
+        data = self._run(run)[1]
+        acted = set(data.dataset.labels["video"][~data.dataset.labels["ignore"]])
+        numbers = [n for n, videos in enumerate(data.folds, 1) if videos & acted or not scored]
+        return [f"results/{{run}}/fold-{number}/{file}" for number in numbers]
 
     @question
     def members(self, sweep: str) -> Path:

@@ -23,7 +23,8 @@ class Run(NamedTuple):
 
     @classmethod
     def named(cls, name: str) -> Self:
-        form = rf"([^/]+)(?:/([^/]+))??(?:/([^/]+))??(/{CROSS_VALIDATION}(?:/fold-([1-9]\d*))?)?"
+        single = rf"(?:/(?!{CROSS_VALIDATION}(?:/|$))([^/]+))?"
+        form = rf"([^/]+){single}{single}(/{CROSS_VALIDATION}(?:/fold-([1-9]\d*))?)?"
         if not (parts := re.fullmatch(form, name)):
             raise UserError(f"results/{name} is not the folder of a run. See docs/workflow.md.")
         return cls(parts[1], parts[2], parts[3], bool(parts[4]), int(parts[5] or 0) or None)

@@ -4,13 +4,15 @@
 rule prepare:
     input:
         text=plan.check(),
+        settings=plan.settings("features"),
     output:
         RUN + "/check.txt",
     log:
         RUN + "/logs/prepare.log",
     priority: 1
     shell:
-        STAGE + "data.prepare --text {input.text:q} --output {output:q}"
+        STAGE + "data.prepare --text {input.text:q} --settings {input.settings:q} "
+        "--output {output:q}"
 
 
 # Shards cost days, so they are not outputs, which Snakemake deletes before a rerun. A batch is some

@@ -46,7 +46,7 @@ rule package:
     output:
         RUN + "/model.pt",
     params:
-        code=code(*DETECTION, "eval/metrics/threshold.py", "pipeline/detections.py"),
+        code=code("train/**/*.py", *DETECTION, "eval/metrics/threshold.py", "pipeline/detections.py"),
     wildcard_constraints:
         run=SINGLE,
     log:
@@ -67,6 +67,8 @@ rule detect:
         csv=RUN + "/detections.csv",
         found=WORK + "/test.parquet",
         details=WORK + "/test.json",
+    params:
+        code=code("train/**/*.py", "pipeline/detections.py", *DETECTION),
     wildcard_constraints:
         run=SINGLE,
     log:
@@ -97,7 +99,7 @@ rule pool:
         found=plan.folds(".work/test.parquet"),
         details=plan.folds(".work/test.json"),
         histories=plan.folds("training.json"),
-        scores=plan.folds("map.json"),
+        scores=plan.folds("map.json", scored=True),
     output:
         csv=RUN + "/detections.csv",
         found=WORK + "/test.parquet",

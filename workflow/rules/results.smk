@@ -18,7 +18,7 @@ rule score:
     output:
         RUN + "/map.json",
     params:
-        code=code("eval/metrics/*.py", "pipeline/segments.py", "workflow/stages/scoring.py"),
+        code=code("eval/metrics/*.py", "pipeline/segments.py", "pipeline/results/found.py", "workflow/stages/scoring.py"),
     log:
         RUN + "/logs/score.log",
     shell:
@@ -40,7 +40,7 @@ rule report:
     output:
         RUN + "/report.html",
     params:
-        code=code(*REPORT, "workflow/stages/reporting.py"),
+        code=code(*REPORT, "workflow/stages/reporting.py", "workflow/stages/events.py"),
     log:
         RUN + "/logs/report.log",
     shell:

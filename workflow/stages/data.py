@@ -5,23 +5,22 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from agt.pipeline.features.cost import Videos
 from agt.pipeline.features.fingerprints import FileFacts
 from agt.pipeline.features.sources import Batch, array_store, recipe_store
 from agt.pipeline.features.store import gather, own_folder
 from agt.pipeline.files import read_json, write_json, write_text
 from agt.pipeline.machine import usable_cores
-from agt.pipeline.media.containers import VideoFile
+from agt.pipeline.snapshots import read_settings
 
 
-def prepare(text: Path, output: Path) -> None:
-    """Planning has checked the dataset. This shows and keeps what it found."""
-    found = read_json(text)
-    lines = [found["text"]]
-    if found["crops"]:
-        from agt.extract.previews import draw_crops
+def prepare(text: Path, settings: Path, output: Path) -> None:
+    """Planning has checked the dataset. This times the machine, and shows what was found."""
+    lines = [(found := read_json(text))["text"]]
+    if videos := TypeAdapter(Videos).validate_python(found["videos"]):
+        from agt.extract.previews import preview
 
-        videos = TypeAdapter(list[VideoFile]).validate_python(found["crops"])
-        lines.append(draw_crops(videos, output.with_name("crops")))
+        lines += preview(videos, read_settings(settings).features, output.with_name("crops"))
     print(*lines, sep="\n")
     write_text(output, "\n".join(lines) + "\n")
 

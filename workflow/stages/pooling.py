@@ -20,13 +20,12 @@ def pool(
 ) -> None:
     """Each video's detections are those of the one model that was not trained on it."""
     Found.load(each_found, each_details).save(csv, found, details)
+    scored = {path.parent: {"scores": read_json(path)} for path in scores}
     folds = [
-        read_json(training)
-        | {"name": f"fold {number}", "scores": read_json(result)}
-        | {"videos": list(read_json(own)["durations"])}
-        for number, (training, result, own) in enumerate(
-            zip(histories, scores, each_details, strict=True), 1
-        )
+        read_json(path)
+        | scored.get(path.parent, {})
+        | {"name": path.parent.name.replace("-", " "), "videos": [*read_json(own)["durations"]]}
+        for path, own in zip(histories, each_details, strict=True)
     ]
     shared = {
         k: v for k, v in folds[0]["params"].items() if all(f["params"].get(k) == v for f in folds)

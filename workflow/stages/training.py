@@ -4,7 +4,6 @@ import logging
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import distributed, nn
@@ -14,10 +13,10 @@ from agt.pipeline.digests import digest
 from agt.pipeline.errors import UserError
 from agt.pipeline.files import read_json, write_json
 from agt.pipeline.machine import usable_cores
-from agt.pipeline.settings.config import flattened
 from agt.pipeline.settings.schema import Detect
 from agt.pipeline.settings.score import Score
 from agt.pipeline.snapshots import read_labels, read_settings, read_shards
+from agt.pipeline.tracking.params import values_used
 from agt.pipeline.tracking.tracker import Tracker
 from agt.train.checkpoint import Checkpoint
 from agt.train.data.examples import examples, labelled_parts
@@ -64,7 +63,8 @@ def _train(
         fit(training, device, loaders)
         return
 
-    used = _values_used(training, read_json(settings))
+    used = values_used(asdict(training.config), read_json(settings))
+    log.info("%s", ", ".join(f"{name} {value}" for name, value in used.items()))
     row = weights.with_name("mlflow-row.json")  # so that a resumed run goes on in its own row
     earlier = read_json(row).get(training.key) if row.exists() and not training.afresh else None
     tracker = Tracker(run, used, earlier)
@@ -117,11 +117,3 @@ def _training(
     return Training(
         data, config, seed, resume, key, validate if held_out.videos else None, afresh=afresh
     )
-
-
-def _values_used(training: Training, settings: dict[str, Any]) -> dict[str, Any]:
-    """Each under its setting's key, whether it was given or derived; the others under `derived`."""
-    values = asdict(training.config) | {"labels": len(training.config.labels)}
-    log.info("%s", ", ".join(f"{name} {value}" for name, value in values.items()))
-    used = {k: values.pop(k.rpartition(".")[2], v) for k, v in flattened(settings).items()}
-    return {k: v for k, v in used.items() if v is not None} | flattened({"derived": values})

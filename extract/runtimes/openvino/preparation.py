@@ -43,7 +43,9 @@ def calibrated(
         if not (store.folder / CALIBRATION).exists():
             if shards := store.shards():
                 fullest = mode(shard.parent for shard in shards)
-                calibration = read_info(next(fullest.glob("*.parquet"))).recipe["calibration"]
+                calibration = read_info(next(s for s in shards if s.parent == fullest)).recipe[
+                    "calibration"
+                ]
             else:
                 found = [replace(video, path=video.path.absolute()) for video in videos]
                 calibration = _apart(_calibrate, recipe, found, cores)

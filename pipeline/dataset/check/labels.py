@@ -1,5 +1,7 @@
 """Checking the labels' times against their videos, and against the time said to be labelled."""
 
+import math
+
 import pandas as pd
 
 from agt.pipeline.dataset.load import OVERRUN, SPLITS, Dataset
@@ -28,6 +30,13 @@ def check_labels(dataset: Dataset) -> None:
                 f"it ends at {video.duration:.1f} s, before its labelled_start of "
                 f"{video.labelled[-1][0]:g}. Times are in seconds",
             )
+    ends = pd.Series({name: parts[-1][1] for name, parts in labelled.items() if parts}, dtype=float)
+    if (far := (ends / durations[ends.index])[ends < math.inf] > 2).mean() > 0.5:
+        problems.error(
+            "videos.csv",
+            f"labelled_end is far past the end of {listing(far.index[far], 3)}. It is in seconds, "
+            "not frames; leave it empty for the whole video",
+        )
     used = [video.name for video in dataset.videos if video.split in SPLITS]
     silent = sorted(set(used) - set(dataset.labels["video"].unique()))
     problems.count("videos with no actions", silent)

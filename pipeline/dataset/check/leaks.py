@@ -10,7 +10,8 @@ from agt.pipeline.segments import cut
 from agt.pipeline.settings.schema import Settings
 
 
-def check_splits(dataset: Dataset, settings: Settings) -> None:
+def check_splits(dataset: Dataset, settings: Settings, fold: bool = False) -> None:
+    """A fold may test on videos with no actions, such as a control animal's."""
     problems, actions = dataset.problems, dataset.labels[~dataset.labels["ignore"]]
     actions = cut(actions, {v.name: v.labelled for v in dataset.videos if v.labelled is not None})
     every = set(actions["label"].unique())
@@ -18,7 +19,7 @@ def check_splits(dataset: Dataset, settings: Settings) -> None:
         names = [video.name for video in dataset.split(split)]
         if classes := set(actions["label"][actions["video"].isin(names)].unique()):
             problems.count(f"classes missing from the {split} split", sorted(every - classes))
-        elif (split != "validation" or names) and not problems.errors:
+        elif {"train": True, "validation": names, "test": not fold}[split] and not problems.errors:
             problems.error(
                 dataset.folder,
                 f"the {split} split has no labelled video. Add videos, or choose the splits in "
@@ -68,15 +69,18 @@ def _check_copies(dataset: Dataset, videos: list[Video]) -> None:
         with suppress(UserError):  # it is named as unreadable
             files: list = list(video.arrays.values()) or [video.source]
             prints = [video.facts.fingerprint(file) for file in files]
-            parts = video.crop, *(array.key for array in video.arrays.values())
+            parts = tuple(array.key for array in video.arrays.values())
             alike[parts, *(one.quick for one in prints)].append((video, prints))
     for group in alike.values():
         if len({video.split for video, _ in group}) == 1:
             continue
-        first: dict[tuple, Video] = {}
+        earlier: dict[tuple, list[Video]] = defaultdict(list)
         for video, prints in group:
-            other = first.setdefault(tuple(one.content for one in prints), video)
-            if other.split != video.split:
+            copies = earlier[tuple(one.content for one in prints)]
+            leaks = (one for one in copies if one.split != video.split and _same_view(one, video))
+            other = next(leaks, None)
+            copies.append(video)
+            if other:
                 said = f"it is for {video.split}, and the same as {other.path}, for {other.split}"
                 if dataset.published:
                     dataset.problems.notes.append(f"{video.path}: {said}")
@@ -84,3 +88,12 @@ def _check_copies(dataset: Dataset, videos: list[Video]) -> None:
                     dataset.problems.error(
                         video.path, f"{said}. Delete one, or leave it out with split.exclude"
                     )
+
+
+def _same_view(a: Video, b: Video) -> bool:
+    """Whether over half of the smaller crop is in the other."""
+    if not (a.crop and b.crop):
+        return True
+    (x, y, width, height), (u, v, across, down) = a.crop, b.crop
+    sides = min(x + width, u + across) - max(x, u), min(y + height, v + down) - max(y, v)
+    return min(sides) > 0 and 2 * sides[0] * sides[1] > min(width * height, across * down)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from itertools import permutations
 from statistics import median_high
@@ -22,6 +23,7 @@ USUAL_RATES = (24, 25, 30)  # one set of videos often mixes these
 
 def check_media(dataset: Dataset, settings: Settings, describe_array: DescribeArray) -> None:
     problems, decoded = dataset.problems, not dataset.imported or settings.imported.with_video
+    _drop_unusable_strays(dataset, settings, describe_array)
     videos = [video for video in dataset.videos if not video.absent]
     for video in videos:
         try:
@@ -46,8 +48,6 @@ def check_media(dataset: Dataset, settings: Settings, describe_array: DescribeAr
         shapes = {}
         for video in videos:
             with problems.at(video.arrays.get(source) or video.path):
-                if source not in video.arrays:
-                    raise UserError(f"features/{source} has no file of this name")
                 shapes[video.name] = _timed(video, source, settings.imported, describe_array)
         read = [video for video in videos if video.name in shapes]
         for usual, _ in Counter(shape.width for shape in shapes.values()).most_common(1):
@@ -61,13 +61,30 @@ def check_media(dataset: Dataset, settings: Settings, describe_array: DescribeAr
             _check_tiling(dataset, source, read, [shapes[video.name].rows for video in read])
 
 
+def _drop_unusable_strays(dataset: Dataset, settings: Settings, describe: DescribeArray) -> None:
+    """Screenshots, or an array with no timing, that nothing mentions must not stop the run."""
+    dropped = {}
+    for video in dataset.videos:
+        try:
+            if video.stray and (video.arrays or (video.file and video.file.is_dir())):
+                with suppress(UserError) if video.arrays else nullcontext():
+                    video.complete_from_header()
+                for source in dataset.imported:
+                    _timed(video, source, settings.imported, describe)
+        except UserError as error:
+            dropped[video.name] = f"{video.name}: {error}"
+    dataset.videos[:] = [video for video in dataset.videos if video.name not in dropped]
+    dataset.problems.count("left out, being unlisted and unusable as they are", [*dropped.values()])
+
+
 def _apart(seconds: float, duration: float, slack: float = 0.0) -> bool:
     return abs(seconds - duration) > max(0.1 * duration, slack, 2.0)
 
 
 def _timed(video: Video, source: str, timing: Imported, describe: DescribeArray) -> ArrayShape:
     """Give the array its place in time, if its rows agree with that."""
-    array = video.arrays[source]
+    if not (array := video.arrays.get(source)):
+        raise UserError(f"features/{source} has no file of this name")
     fact = f"shape {array.key or ''}"
     shape = ArrayShape(*video.facts.read(array.path, fact, lambda path: describe(array)))
     if span := row_span(video, timing):

@@ -7,23 +7,25 @@ from agt.pipeline.dataset.load import SPLITS, Dataset
 from agt.pipeline.dataset.videos import Video
 from agt.pipeline.errors import listing
 from agt.pipeline.features.backbones import HOP
-from agt.pipeline.features.cost import extraction_cost
 from agt.pipeline.features.recipe import feature_recipes
+from agt.pipeline.media.containers import VideoFile
 from agt.pipeline.settings.schema import Settings
 
 
 def describe(dataset: Dataset, settings: Settings) -> str:
-    """The problems, the contents and the cost, of a dataset that has been checked."""
+    """The problems and the contents of a dataset that has been checked."""
     lines = [str(dataset.problems), contents(dataset)]
     if dataset.imported:
         lines.append(f"Imported from features/: {', '.join(dataset.imported)}.")
-    if not dataset.imported or settings.imported.with_video:
-        lengths = [
-            (one.source, one.duration or 0, one.fps or 0) for one in dataset.videos if one.file
-        ]
+    if to_extract(dataset, settings):
         lines += _rate_advice(dataset, settings)
-        lines.append(extraction_cost(lengths, settings.features))
     return "\n".join(lines).strip("\n")
+
+
+def to_extract(dataset: Dataset, settings: Settings) -> list[tuple[VideoFile, float, float]]:
+    """Each video that is decoded, with its duration and frame rate."""
+    videos = dataset.videos if not dataset.imported or settings.imported.with_video else []
+    return [(one.source, one.duration or 0, one.fps or 0) for one in videos if one.file]
 
 
 def contents(dataset: Dataset) -> str:
