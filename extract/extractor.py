@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -123,11 +124,10 @@ class Extractor:
 
     def _frame(self, sample: Sample, after: Sample | None, recipe: FeatureRecipe) -> Any:
         """What a network takes from a sample: the picture, or its flow as a future."""
-        if not recipe.flow_input or sample is SKIPPED or after is SKIPPED:
+        if not (recipe.flow and recipe.flow_input) or sample is SKIPPED or after is SKIPPED:
             return sample.picture
-        pictures = sample.picture, sample.partner(after)
-        how = recipe.flow, recipe.flow_input.change
-        return self.workers.submit(self._computed, optical_flow, *pictures, *how)
+        flow = partial(optical_flow, method=recipe.flow, change=recipe.flow_input.change)
+        return self.workers.submit(self._computed, flow, sample.picture, sample.partner(after))
 
     def _rows(self, network: Network, frames: list[Any]) -> np.ndarray:
         # Workers take work in order, so every one of these futures has already been started.

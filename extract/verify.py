@@ -20,6 +20,8 @@ from agt.pipeline.media.containers import VideoFile
 # By how much of its length a row may differ. Processors round differently, which in float32 is
 # far below this. In narrower arithmetic it is not, and the bar there is a cosine of 0.9999.
 TOLERANCE = {"float32": 1e-3, "auto": 0.014, "int8": 0.014, "bfloat16": 0.014}
+# In an int8 transformer, one changed rounding changes all later ones: up to 0.03 from AVX to AVX2.
+TRANSFORMER_INT8 = 0.06
 
 
 def verification(
@@ -37,6 +39,8 @@ def verification(
     rows = [row for row in asked if row < info.rows]
     precisions = info.recipe.get("precision", "float32"), network.recipe.precision
     tolerance = max(TOLERANCE[precision] for precision in precisions)
+    if "int8" in precisions and not network.recipe.entry.i3d:
+        tolerance = TRANSFORMER_INT8
 
     @contextmanager
     def sink(stride: float, window: float) -> Iterator[_Collected]:

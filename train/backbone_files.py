@@ -15,7 +15,7 @@ def packed(checkpoint: Checkpoint, features: Features) -> dict[str, torch.Tensor
     """The files as bytes, by the recipe's `weights` and the file's ending, or name in a folder."""
     if all(recipe["stream"] == "imported" for recipe in checkpoint.feature_recipes):
         return {}
-    files: dict[str, torch.Tensor] = {}
+    files: dict[str, Path] = {}
     for recipe in feature_recipes(features):
         if recipe.weights_path and (path := Path(recipe.weights_path)).is_dir():
             files |= {f"{recipe.weights}/{file.name}": file for file in model_files(path)}

@@ -72,7 +72,8 @@ def _moments(x: Tensor, y: Tensor, speed: Tensor, change: Tensor) -> Tensor:
         spread = mean((place - centre) ** 2).sqrt()
         shape += [centre, spread]
         offsets.append((place - centre) / (spread + 0.02))
-    flows = [2 * mean(field * offset) for field in (x, y, speed) for offset in (1, *offsets)]
+    factors = torch.ones(1), *offsets
+    flows = [2 * mean(field * factor) for field in (x, y, speed) for factor in factors]
     signed_logs = [flow.sign() * flow.abs().log1p() for flow in flows]
     return torch.cat([*shape, mean(offsets[0] * offsets[1]), *signed_logs], 1).flatten(1)
 

@@ -9,9 +9,10 @@ from typing import Any
 from agt.extract.extractor import Network
 from agt.extract.runtimes.audit import Audited
 from agt.extract.runtimes.openvino.clip_network import ClipNetwork
-from agt.extract.runtimes.openvino.cpu import has_bfloat16
+from agt.extract.runtimes.openvino.cpu import has_bfloat16, predates_avx2
 from agt.extract.runtimes.openvino.network import CpuNetwork
 from agt.extract.runtimes.openvino.preparation import NotConvertible
+from agt.pipeline.errors import UserError
 from agt.pipeline.features.recipe import FeatureRecipe
 from agt.pipeline.machine import claim_gpus, gpu_count
 
@@ -22,6 +23,11 @@ def network_for(recipe: FeatureRecipe, cores: int, device: str) -> Network:
     """Its `recipe` says `auto` only if 16-bit arithmetic may really be used."""
     if gpu := _gpu(recipe, device):
         return gpu_network(recipe, gpu)
+    if recipe.entry.i3d and recipe.precision == "int8" and predates_avx2():
+        raise UserError(  # OpenVINO's older kernels give wrong values for this graph
+            "An I3D in int8 needs a processor with AVX2, which this one lacks. Use "
+            "`features.precision: auto` or `features.mode: fast`."
+        )
     exact = replace(recipe, precision="float32") if recipe.precision == "auto" else recipe
     runtime: Callable[..., Network] = CpuNetwork if recipe.entry.i3d else ClipNetwork
     narrow = recipe.precision in ("auto", "bfloat16") and has_bfloat16()

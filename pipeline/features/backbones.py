@@ -54,7 +54,7 @@ BACKBONES = {
     "i3d_r50": Backbone(
         {"kinetics": Scaling((0.45,) * 3, (0.225,) * 3), "imagenet": IMAGENET},
         width=2048,
-        seconds=0.55,
+        seconds=0.6,
         flow=FlowInput(unit=10, magnitude=True, to_next_frame=False),
         i3d=True,
     ),
@@ -68,7 +68,7 @@ BACKBONES = {
     "dinov2": Backbone(
         {"facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056": IMAGENET},
         width=1152,
-        seconds=0.06,
+        seconds=0.065,
         size=168,
         frames=(2, 3, 4, 5, 6),
     ),

@@ -15,9 +15,10 @@ from agt.pipeline.settings.features import Features
 
 # All of these are for the core of docs/performance.md, as the table of backbones' times are.
 LAYER_SECONDS = 0.0036  # what `layer_seconds` gives there, in float32
-FLOW_SECONDS = {"dis": 0.012, "tvl1": 0.7}  # for a row at size 224
+# For a row at size 224, and the power of the size that it grows by: DIS works on a reduced picture.
+FLOW_SECONDS, FLOW_GROWTH = {"dis": 0.012, "tvl1": 0.7}, {"dis": 1, "tvl1": 2}
 PRODUCTS = 0.8  # the share of a network's time that narrower arithmetic shortens
-CONTINUOUS, INFLATED = 0.6, 0.7  # what is left of an I3D's time. Inflated kernels repeat
+CONTINUOUS, INFLATED = 0.6, 0.57  # what is left of an I3D's time. Inflated kernels repeat
 EXACT_SCALING = 2  # extraction's scaler, which rounds exactly, against the quickest
 TIMED_VIDEOS = 4
 
@@ -40,7 +41,8 @@ def extraction_cost(videos: Videos, features: Features) -> str:
 
     size = _rows(videos, features) * sum(one.entry.width for one in feature_recipes(features)) * 4
     rate = features.model_dump(include={"fps", "frame_step"})
-    modes = [f"{mode} {_figure(hours(Features(mode=mode, **rate)))}" for mode in MODES]
+    others = (Features.model_validate(rate | {"mode": mode}) for mode in MODES)
+    modes = [f"{one.mode} {_figure(hours(one))}" for one in others]
     return (
         f"Extraction will take about {_figure(hours(features))} core-hours on this CPU, if none "
         f"of it is done yet, and {size / 1e9:.2f} GB of disk.\n"
@@ -54,7 +56,8 @@ def row_seconds(recipe: FeatureRecipe, layers: Callable[[str], float]) -> float:
     narrow = layers("bfloat16" if recipe.precision == "auto" else recipe.precision)
     network = entry.seconds * (recipe.size / entry.size) ** 2
     network *= CONTINUOUS**recipe.continuous * INFLATED ** (recipe.weights == "imagenet")
-    flow = FLOW_SECONDS[recipe.flow] * (recipe.size / 224) ** 2 if recipe.flow else 0
+    method = recipe.flow
+    flow = FLOW_SECONDS[method] * (recipe.size / 224) ** FLOW_GROWTH[method] if method else 0
     return (network * (PRODUCTS * narrow + (1 - PRODUCTS) * plain) + flow * plain) / LAYER_SECONDS
 
 

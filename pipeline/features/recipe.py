@@ -74,11 +74,11 @@ def feature_recipes(features: Features) -> list[FeatureRecipe]:
             entry = BACKBONES.get(backbone)
             if stream not in (entry.streams if entry else ("rgb",)):
                 continue
-            source = _weights(features, backbone, stream)
+            source: dict[str, Any] = {"backbone": backbone} | _weights(features, backbone, stream)
             entry = entry or hub_entry(source["weights"], source.get("weights_path"))
             recipe = FeatureRecipe(
                 stream=stream,
-                **{"backbone": backbone} | source,
+                **source,
                 size=features.size or entry.size,
                 precision=features.precision if entry.learned else "float32",
                 continuous=features.continuous and entry.i3d,

@@ -30,7 +30,7 @@ def layer_seconds(precision: str) -> float:
     for _ in range(LAYERS):
         kernel = op.constant(whole / np.float32(1000))
         if precision == "int8":
-            node = op.fake_quantize(node, *np.float32([0, 2, 0, 2]), 256)
+            node = op.fake_quantize(node, *map(np.float32, (0, 2, 0, 2)), 256)
             kernel = op.multiply(op.convert(op.constant(whole), np.float32), np.float32(0.001))
         node = op.relu(op.convolution(node, kernel, [1, 1], [0, 0], [0, 0], [1, 1]))
     core = ov.Core()
@@ -43,7 +43,7 @@ def layer_seconds(precision: str) -> float:
     model = ov.Model([op.transpose(node, [0, 2, 3, 1])], [given])
     request = core.compile_model(model, "CPU", options).create_infer_request()
     pictures, times = [np.ones(shape, np.float32)], []
-    for _ in range(12):
+    for _ in range(30):
         started = time.perf_counter()
         request.infer(pictures)
         times.append(time.perf_counter() - started)

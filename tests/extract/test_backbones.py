@@ -18,7 +18,7 @@ from agt.extract.backbones.load import load_backbone
 from agt.extract.chunks import Cutter
 from agt.extract.runtimes import choice
 from agt.extract.runtimes.drawn import drawn_pictures
-from agt.extract.runtimes.openvino import preparation
+from agt.extract.runtimes.openvino import clip_network, preparation
 from agt.extract.runtimes.openvino.clip_network import ClipNetwork
 from agt.extract.runtimes.torch_network import TorchNetwork
 from agt.extract.video.flow import optical_flow
@@ -163,12 +163,16 @@ def test_motion_tells_direction_and_place():
     assert not row(moving[:1] * 9)[:165].any()
 
 
-def test_a_model_that_cannot_be_converted_runs_through_torch(tmp_path, monkeypatch, caplog):
+@pytest.mark.parametrize("step", [(torch.export, "export"), (clip_network, "compiled")])
+def test_a_model_that_openvino_cannot_run_goes_through_torch(tmp_path, monkeypatch, caplog, step):
+    def fail(*_):
+        raise RuntimeError("unknown operation")
+
     saved_model("vit", tmp_path)
-    recipe = replace(recipe_of(backbone=f"hf:{tmp_path}"), weights="unconverted")
-    monkeypatch.setattr(torch.export, "export", lambda *_: 1 / 0)
+    recipe = replace(recipe_of(backbone=f"hf:{tmp_path}"), weights=step[1])
+    monkeypatch.setattr(*step, fail)
     assert isinstance(choice.network_for(recipe, 1, "cpu"), TorchNetwork)
-    assert "division by zero" in caplog.text
+    assert "unknown operation" in caplog.text
 
 
 def test_a_folder_is_known_by_its_content(tmp_path):

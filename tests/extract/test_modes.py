@@ -8,6 +8,7 @@ import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -19,6 +20,7 @@ from agt.extract import videos
 from agt.extract.runtimes import choice
 from agt.extract.runtimes.audit import Audited
 from agt.extract.runtimes.drawn import drawn_pictures
+from agt.extract.runtimes.openvino import cpu
 from agt.extract.runtimes.torch_network import TorchNetwork
 from agt.pipeline.features import cost
 from agt.pipeline.features.fingerprints import FileFacts, Fingerprint
@@ -91,6 +93,14 @@ def test_auto_asks_the_processor_and_records_what_it_used(monkeypatch, has_bfloa
     assert isinstance(network, Audited) == has_bfloat16
     assert network.recipe.precision == ("auto" if has_bfloat16 else "float32")
     assert network.rows(drifting(12, 32)).shape == (2, 2048)
+
+
+def test_an_i3d_in_int8_is_refused_where_it_would_be_wrong(monkeypatch):
+    assert cv2.getHardwareFeatureName(cpu.AVX2) == "AVX2"
+    monkeypatch.setattr(cv2, "checkHardwareSupport", lambda _: False)
+    monkeypatch.setattr(cpu.platform, "machine", lambda: "x86_64")
+    with pytest.raises(agt.UserError, match="AVX2"):
+        choice.network_for(recipes_of(precision="int8")[0], 1, "cpu")
 
 
 GPUS = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}

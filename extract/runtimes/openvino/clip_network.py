@@ -8,7 +8,7 @@ import openvino as ov
 from agt.extract.backbones.inputs import network_input
 from agt.extract.chunks import clip_frames, section_length
 from agt.extract.runtimes.openvino.cpu import CALLING, compiled
-from agt.extract.runtimes.openvino.preparation import converted
+from agt.extract.runtimes.openvino.preparation import NotConvertible, converted
 from agt.pipeline.features.recipe import FeatureRecipe
 
 
@@ -16,7 +16,11 @@ class ClipNetwork:
     def __init__(self, recipe: FeatureRecipe, cores: int, bfloat16: bool = False) -> None:
         self.recipe, self.context = recipe, range(recipe.entry.chunk)
         self.section_rows = 16
-        self.graph = compiled(ov.Core().read_model(converted(recipe)), cores, bfloat16)
+        model = ov.Core().read_model(converted(recipe))
+        try:
+            self.graph = compiled(model, cores, bfloat16)
+        except RuntimeError as error:  # it has no kernel for some operation on this processor
+            raise NotConvertible.of(error) from None
         self.batch, *self.shape = self.graph.input().shape
         self.local = threading.local()
 

@@ -1,7 +1,9 @@
 """Compiling a graph for this processor."""
 
+import platform
 import threading
 
+import cv2
 import openvino as ov
 
 # OpenVINO's bindings let go of the GIL while they set up C++ statics, so two threads that make
@@ -10,10 +12,15 @@ CALLING = threading.Lock()
 # Processors without VNNI add pairs of products in 16 bits, which 8-bit weights would overflow.
 # With 7 bits none can.
 WEIGHT_LEVELS = 63
+AVX2 = 11  # its number in OpenCV
 
 
 def has_bfloat16() -> bool:
     return "BF16" in ov.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
+def predates_avx2() -> bool:
+    return platform.machine() in ("x86_64", "AMD64") and not cv2.checkHardwareSupport(AVX2)
 
 
 def compiled(model: ov.Model, cores: int = 1, bfloat16: bool = False) -> ov.CompiledModel:

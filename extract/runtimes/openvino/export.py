@@ -40,7 +40,7 @@ def clip_model(recipe: FeatureRecipe) -> ov.Model:
         model = ov.convert_model(torch.export.export(module, (torch.from_numpy(given),)))
         model.reshape(list(given.shape))
     except Exception as error:  # either library may meet an operation that it does not know
-        raise NotConvertible(" ".join(str(error).split())[-200:]) from None
+        raise NotConvertible.of(error) from None
     if recipe.precision == "int8":
         quantise(model, given)
     return model

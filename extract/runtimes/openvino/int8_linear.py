@@ -63,7 +63,7 @@ def _replace(layers: list[Node], square: np.ndarray) -> None:
 
 def _levels(tokens: Node) -> tuple[Node, Node, Node]:
     """Tokens as 256 levels from 0 to 1, (1, channels, 1, tokens), and each one's step and least."""
-    zero, one, top = np.float32([0, 1, 255])
+    zero, one, top = map(np.float32, (0, 1, 255))
     least = op.reduce_min(tokens, [-1], True)
     extent = op.subtract(op.reduce_max(tokens, [-1], True), least)
     step = op.maximum(op.multiply(extent, one / top), np.float32(1e-12))

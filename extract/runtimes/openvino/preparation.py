@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import mode
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Self
 
 import openvino as ov
 from filelock import FileLock
@@ -30,6 +30,10 @@ SAMPLING = ("fps", "frame_step", "fit", "flow")
 
 class NotConvertible(Exception):
     """A torch module has an operation that cannot be taken to OpenVINO."""
+
+    @classmethod
+    def of(cls, error: Exception) -> Self:
+        return cls(" ".join(str(error).split())[-200:])  # OpenVINO's messages end with the cause
 
 
 def calibrated(
