@@ -26,7 +26,7 @@ from agt.extract.video.sampling import sampled
 from agt.pipeline.features.recipe import feature_recipes, source_names
 from agt.pipeline.media.containers import VideoFile
 from agt.pipeline.settings.features import Features
-from agt.workflow.backbone_files import packed, unpacked
+from agt.train.backbone_files import packed, unpacked
 
 MEAN, STD = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
 PICTURES = list(drawn_pictures(27, SIZE))  # six rows, so that V-JEPA's last clip is short
