@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+# Without compiled files, where Python may not write them, every import takes three times as long.
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --editable '.[dev]'
 PYTEST := -m pytest --numprocesses 2 --dist loadfile --max-worker-restart 0
 
 .PHONY: install demo lint test test-latest test-lowest requirements
@@ -13,7 +15,7 @@ $(BIN)/uv:
 
 # requirements.txt is the tested set of versions.
 $(INSTALLED): pyproject.toml requirements.txt | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python .venv --constraint requirements.txt --editable '.[dev]'
+	$(INSTALL) --python .venv --constraint requirements.txt
 	touch $@
 
 demo: $(INSTALLED)
@@ -37,7 +39,7 @@ test-latest: RESOLUTION := highest
 test-lowest: RESOLUTION := lowest-direct
 test-latest test-lowest: test-%: | $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-$*
-	$(BIN)/uv pip install --quiet --python .venv-$* --resolution $(RESOLUTION) --editable '.[dev]'
+	$(INSTALL) --python .venv-$* --resolution $(RESOLUTION)
 	$(BIN)/uv pip list --python .venv-$* | grep -E '^(av|mlflow|numpy|openvino|pandas|snakemake|torch) '
 	.venv-$*/bin/python $(PYTEST)
 

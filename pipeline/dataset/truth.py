@@ -93,6 +93,10 @@ class Truth:
                     f"{listing(sorted(strange), 3)}; the labels, "
                     f"{listing(sorted(self.classes), 3)}."
                 )
+            spellings = {"".join(name.casefold().split()): name for name in self.classes}
+            for name in sorted(strange):  # it would score nothing, and its class be all missed
+                if near := spellings.get("".join(name.casefold().split())):
+                    raise UserError(f"The detections write {name!r} for the labels' {near!r}.")
             self.notes.append(f"classes that the labels do not have: {listing(sorted(strange))}")
         return table
 

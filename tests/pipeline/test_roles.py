@@ -280,3 +280,9 @@ def test_unfinished_predictions_and_bare_candidates_are_not_taken_for_events(tmp
     write_video_list(path, found, {"v4": 32}, "ab", undone={"v5": "not done"})
     with pytest.raises(agt.UserError, match="unfinished: it lacks v5"):
         agt.score(folder, path)
+
+
+def test_a_class_that_the_detections_spell_otherwise_is_not_scored_as_missed(tmp_path):
+    found = found_table([("v4", 2, 7, "a", 0.9), ("v4", 12, 17, "B", 0.9)])
+    with pytest.raises(agt.UserError, match="write 'B' for the labels' 'b'"):
+        agt.score(feature_dataset(tmp_path / "d"), found)

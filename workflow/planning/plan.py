@@ -52,9 +52,7 @@ class Plan:
     def __init__(self, workflow: Any, overrides: dict[str, Any], checkpoints: Any) -> None:
         self.overrides = merged(overrides, json.loads(os.environ.get("AGT_SET", "{}")))
         self.checkpoints, self.planning = checkpoints, workflow.is_main_process
-        asked = workflow.dag_settings
-        self.forced = bool(asked and (asked.forceall or asked.forcetargets or asked.forcerun))
-        self.cores = usable_cores()
+        self.asked, self.cores = workflow.dag_settings, usable_cores()
         self.config = cache(lambda folder: Config(folder, self.overrides))
         self.runs: dict[str, tuple[Settings, DataPlan]] = {}
         self.data: dict[str, DataPlan] = {}  # runs with the same data settings share one
@@ -93,6 +91,10 @@ class Plan:
     def compute(self, run: str, name: str) -> Any:
         """A value for `resources`, which Snakemake does not rerun a job for."""
         return getattr(self._run(run)[0].compute, name)
+
+    @question
+    def forced(self, run: str) -> int:
+        return int(bool(self.asked.forceall or self.asked.forcetargets or self.asked.forcerun))
 
     @question
     def params(self, run: str) -> Path:

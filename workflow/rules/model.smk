@@ -27,7 +27,7 @@ rule train:
     resources:
         device=plan.compute("device"),
         processes=plan.compute("train_processes"),
-        afresh=int(plan.forced),
+        afresh=plan.forced(),
     shell:
         STAGE + "training.train --run {wildcards.run:q} --settings {input.settings:q} "
         "--shards {input.shards:q} --labels {input.labels:q} --validation {input.validation:q} "

@@ -31,7 +31,7 @@ def check_labels(dataset: Dataset) -> None:
                 f"{video.labelled[-1][0]:g}. Times are in seconds",
             )
     ends = pd.Series({name: parts[-1][1] for name, parts in labelled.items() if parts}, dtype=float)
-    if (far := (ends / durations[ends.index])[ends < math.inf] > 2).mean() > 0.5:
+    if (far := (ends / durations.reindex(ends.index))[ends < math.inf] > 2).mean() > 0.5:
         problems.error(
             "videos.csv",
             f"labelled_end is far past the end of {listing(far.index[far], 3)}. It is in seconds, "
@@ -53,7 +53,7 @@ def check_labels(dataset: Dataset) -> None:
             "and would be learned as if nothing happened in them. Give those that nobody has "
             f"labelled the split unlabelled. If they were labelled: {STATE_IT.lower()}",
         )
-    _check_early_stops(dataset, durations[assumed])
+    _check_early_stops(dataset, durations.reindex(assumed))
 
 
 def _check_ends(dataset: Dataset, durations: pd.Series) -> None:
@@ -96,8 +96,8 @@ def _check_early_stops(dataset: Dataset, durations: pd.Series) -> None:
     bouts = merged(labels, ["video"])
     bouts["gap"] = bouts["start"] - bouts.groupby("video")["end"].shift(fill_value=0)
     videos = bouts.groupby("video").agg(last=("end", "max"), gap=("gap", "max"))
-    share = videos["last"] / durations[videos.index]
-    rest = durations[videos.index] - videos["last"]
+    share = videos["last"] / durations.reindex(videos.index)
+    rest = durations.reindex(videos.index) - videos["last"]
     # The last test is the chance that labels scattered over the whole video would all be so early.
     early = (
         (share < 0.75)
