@@ -64,6 +64,7 @@ def test_a_changed_setting_makes_a_second_row_and_test_labels_change_no_detectio
     labels.loc[labels["video"].isin(["v4", "v5"]), ["end", "label"]] = 31, "unseen"
     labels.to_csv("data/d/annotations.csv", index=False)
     agt("run", "results/d/map.json", "--forceall", "--cores", "1", "--set", "score.bootstrap=0")
+    assert "trained already" not in Path("results/d/logs/train.log").read_text()
     assert Path("results/d/detections.csv").read_text() == detections
 
     second = read_json(Path("results/d/map.json"))

@@ -51,8 +51,8 @@ def question(method: Callable[..., Any]) -> Callable[..., Callable[[Any], Any]]:
 class Plan:
     def __init__(self, workflow: Any, overrides: dict[str, Any], checkpoints: Any) -> None:
         self.overrides = merged(overrides, json.loads(os.environ.get("AGT_SET", "{}")))
-        self.checkpoints, self.planning = checkpoints, workflow.is_main_process
-        self.asked, self.cores = workflow.dag_settings, usable_cores()
+        self.workflow, self.checkpoints = workflow, checkpoints
+        self.planning, self.cores = workflow.is_main_process, usable_cores()
         self.config = cache(lambda folder: Config(folder, self.overrides))
         self.runs: dict[str, tuple[Settings, DataPlan]] = {}
         self.data: dict[str, DataPlan] = {}  # runs with the same data settings share one
@@ -94,7 +94,8 @@ class Plan:
 
     @question
     def forced(self, run: str) -> int:
-        return int(bool(self.asked.forceall or self.asked.forcetargets or self.asked.forcerun))
+        asked = self.workflow.dag_settings
+        return int(bool(asked.forceall or asked.forcetargets or asked.forcerun))
 
     @question
     def params(self, run: str) -> Path:
