@@ -19,6 +19,11 @@ FOLDER = Path(".snakemake/agt")
 LABEL_COLUMNS = {"video": str, "start": float, "end": float, "label": str, "ignore": bool}
 
 
+def snapshot_folder() -> Path:
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    return FOLDER.absolute()
+
+
 def snapshot(kind: str, value: Any) -> Path:
     text = json.dumps(value)
     if not (path := FOLDER / f"{kind}-{digest(text)}.json").exists():

@@ -1,6 +1,6 @@
 """Features outlive changes to the code, the libraries and the videos' names, but not to values.
 
-format-1/folder.tar.xz is a working folder as release 0.1 left it, with PyAV 18. Of its three drawn
+format-1/folder.tar.xz is a working folder as release 0.1 left it, with PyAV 18 and OpenCV 5. Of its three drawn
 videos, `interlaced` is, and `a` is large enough to have been known by samples of its bytes.
 """
 
@@ -10,6 +10,7 @@ import struct
 import tarfile
 from pathlib import Path
 
+import cv2
 import pandas as pd
 import pytest
 from making import agt, copy_code, edit
@@ -58,7 +59,10 @@ def folder(upgraded, tmp_path):
 
 
 def test_the_new_pyav_changes_only_the_interlaced_video(upgraded):
-    assert upgraded[1] == {("interlaced", "rgb"), ("interlaced", "flow")}
+    changed = {("interlaced", "rgb"), ("interlaced", "flow")}
+    if cv2.__version__.startswith("4.10."):  # the lower bound, whose flow is not OpenCV 5's
+        changed |= {("a", "flow"), ("b", "flow")}
+    assert upgraded[1] == changed
 
 
 def test_the_releases_model_predicts_as_it_did(upgraded):

@@ -134,7 +134,7 @@ def test_a_full_disk_in_every_stage_changes_no_result(finished, tmp_path):
     feature_dataset(tmp_path / "data/d")
 
     def commands(stages):
-        plan = agt("run", TARGET, "--dry-run", "--printshellcmds", cwd=tmp_path)
+        plan = agt("run", TARGET, "--dry-run", "--printshellcmds", "--cores", "1", cwd=tmp_path)
         return re.findall(rf"-m (agt\.workflow\.job \S+ (?:{stages}) .*)", plan)
 
     def every():  # what the later stages are given is known only once the shards are made

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
 
 from agt.extract.arrays import describe_array
 from agt.pipeline.dataset.batches import FeaturePlan
@@ -18,7 +18,6 @@ from agt.pipeline.dataset.check.summary import describe, to_extract
 from agt.pipeline.dataset.load import Dataset, load_dataset
 from agt.pipeline.dataset.splits import assign_folds, pins_file
 from agt.pipeline.errors import UserError
-from agt.pipeline.features.cost import Videos
 from agt.pipeline.features.fingerprints import FileFacts
 from agt.pipeline.settings.schema import Settings
 from agt.pipeline.snapshots import snapshot
@@ -57,9 +56,8 @@ class DataPlan:
     def fold(self, number: int | None) -> Self:
         """One fold's splits, or for None, every labelled video as a test video."""
         if number is None:
-            return replace(
-                self, dataset=self.dataset.testing_on(set().union(*self.folds)), written={}
-            )
+            everyone = self.dataset.testing_on(set().union(*self.folds))
+            return replace(self, dataset=everyone, written={})
         if number > len(self.folds):
             raise UserError(f"There is no fold {number}: there are {len(self.folds)}.")
         return self._with(self.dataset.testing_on(self.folds[number - 1]), True)
@@ -70,9 +68,7 @@ class DataPlan:
         return replace(self, dataset=dataset, written={})
 
     def check(self) -> dict[str, Any]:
-        videos = TypeAdapter(Videos).dump_python(
-            to_extract(self.dataset, self.settings), mode="json"
-        )
+        videos = to_jsonable_python(to_extract(self.dataset, self.settings))
         return {"text": describe(self.dataset, self.settings), "videos": videos}
 
     def labels(self, split: str) -> Path:

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import sys
-import uuid
+import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -18,14 +18,14 @@ from agt.pipeline.machine import gpu_count, usable_cores
 from agt.pipeline.results.locks import lock_runs
 from agt.pipeline.settings.config import Config, merged
 from agt.pipeline.settings.schema import Settings
-from agt.pipeline.snapshots import FOLDER, snapshot
+from agt.pipeline.snapshots import FOLDER, snapshot, snapshot_folder
 from agt.pipeline.tracking.params import run_params
 from agt.workflow.planning.data import DataPlan
 from agt.workflow.planning.runs import Run
 
 DATA_SETTINGS = {"preset", "labels", "split", "imported", "features"}
 TRAIN_THREADS = 4  # the models are too small to use more
-PLAN_VARIABLE = "AGT_PLAN"  # names one start of Snakemake; its jobs inherit it, on any node
+PLAN_VARIABLE = "AGT_PLAN"  # the folder of planning's answers; jobs inherit it, on any node
 
 
 def question(method: Callable[..., Any]) -> Callable[..., Callable[[Any], Any]]:
@@ -58,14 +58,12 @@ class Plan:
         self.data: dict[str, DataPlan] = {}  # runs with the same data settings share one
         self.batch_runs: dict[str, str] = {}  # for each batch, the run that first asked for it
         if self.planning:
-            os.environ[PLAN_VARIABLE] = uuid.uuid4().hex
+            os.environ[PLAN_VARIABLE] = tempfile.mkdtemp(prefix="plan-", dir=snapshot_folder())
+            atexit.register(shutil.rmtree, os.environ[PLAN_VARIABLE], ignore_errors=True)
             if workflow.non_local_exec is False and workflow.resource_settings.cores:
                 self.cores = usable_cores(workflow.resource_settings.cores)
                 workflow.register_resource("_cores", self.cores)
-        self.answers = FOLDER / f"plan-{os.environ.get(PLAN_VARIABLE)}"
-        if self.planning:
-            self.answers.mkdir(parents=True)
-            atexit.register(shutil.rmtree, self.answers.absolute(), ignore_errors=True)
+        self.answers = Path(os.environ.get(PLAN_VARIABLE, ""))
 
     def lock(self) -> None:
         try:
