@@ -74,14 +74,16 @@ def code_digest(*patterns: str) -> str:
     return digest([_meaning(path) for path in sorted(paths)])
 
 
+@cache
 def _meaning(path: Path) -> str:
     """A source file without its comments, docstrings and layout."""
     text = path.read_text(encoding="utf-8")
     if path.suffix != ".py":
         return text
     tree = ast.parse(text)
-    for node in ast.walk(tree):
-        documented = isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef)
-        if documented and ast.get_docstring(node) is not None:  # type: ignore[arg-type]
-            del node.body[0]  # type: ignore[attr-defined]
+    definitions: list[Any] = [tree]
+    for node in definitions:
+        if ast.get_docstring(node, clean=False) is not None:
+            del node.body[0]
+        definitions += [one for one in node.body if isinstance(one, ast.ClassDef | ast.FunctionDef)]
     return ast.unparse(tree)

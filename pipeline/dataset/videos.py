@@ -50,7 +50,7 @@ class Video:
     @property
     def source(self) -> VideoFile:
         counted = self.header and self.header.frames is not None
-        return VideoFile(self.name, Path(self.file or ""), self.fps if counted else None, self.crop)
+        return VideoFile(self.name, self.file or Path(), self.fps if counted else None, self.crop)
 
     def complete_from_header(self) -> None:
         if self.file and not self.header:

@@ -76,6 +76,10 @@ class Fingerprint:
     reading: Mapping[str, Any] = field(default_factory=dict)  # such as a rate that the user gave
 
     @property
+    def size(self) -> int:
+        return self.facts.get(self.path, "size", lambda one: one.is_file() and one.stat().st_size)
+
+    @property
     def quick(self) -> str:
         """Of a few blocks. Where it matches no shard, the rest of the file need not be read."""
         return self.facts.get(self.path, "sampled", sampled_digest)

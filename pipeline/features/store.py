@@ -43,7 +43,7 @@ class ShardStore:
 
     def find(self, content: Fingerprint) -> str | None:
         """The shard that is known to be right, if there is one."""
-        known = self._index.get(content.quick)
+        known = self._index and self._index.get(content.quick)
         name = known.get(content.full) if known else None
         return self._places.get(name) if name else None
 

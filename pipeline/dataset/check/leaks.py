@@ -1,6 +1,7 @@
 """Checking that each split has labels, and that nothing is in two of them."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from agt.pipeline.dataset.load import SPLITS, Dataset
@@ -70,10 +71,8 @@ def _check_copies(dataset: Dataset, videos: list[Video]) -> None:
             files: list = list(video.arrays.values()) or [video.source]
             prints = [video.facts.fingerprint(file) for file in files]
             parts = tuple(array.key for array in video.arrays.values())
-            alike[parts, *(one.quick for one in prints)].append((video, prints))
-    for group in alike.values():
-        if len({video.split for video, _ in group}) == 1:
-            continue
+            alike[parts, *(one.size for one in prints)].append((video, prints))
+    for group in _regrouped(alike.values()):
         earlier: dict[tuple, list[Video]] = defaultdict(list)
         for video, prints in group:
             copies = earlier[tuple(one.content for one in prints)]
@@ -88,6 +87,15 @@ def _check_copies(dataset: Dataset, videos: list[Video]) -> None:
                     dataset.problems.error(
                         video.path, f"{said}. Delete one, or leave it out with split.exclude"
                     )
+
+
+def _regrouped(groups: Iterable[list]) -> Iterator[list]:
+    """Of files of one size, those that also agree in a few blocks and are in several splits."""
+    for group in groups:
+        alike = defaultdict(list)
+        for video, prints in group if len(group) > 1 else ():
+            alike[tuple(one.quick for one in prints)].append((video, prints))
+        yield from (one for one in alike.values() if len({video.split for video, _ in one}) > 1)
 
 
 def _same_view(a: Video, b: Video) -> bool:

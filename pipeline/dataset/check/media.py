@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from itertools import permutations
@@ -13,6 +14,7 @@ import numpy as np
 from agt.pipeline.dataset.load import Dataset
 from agt.pipeline.dataset.videos import Video
 from agt.pipeline.errors import UserError
+from agt.pipeline.machine import usable_cores
 from agt.pipeline.media.arrays import ArrayFile, ArrayShape
 from agt.pipeline.settings.features import Imported
 from agt.pipeline.settings.schema import Settings
@@ -25,6 +27,8 @@ def check_media(dataset: Dataset, settings: Settings, describe_array: DescribeAr
     problems, decoded = dataset.problems, not dataset.imported or settings.imported.with_video
     _drop_unusable_strays(dataset, settings, describe_array)
     videos = [video for video in dataset.videos if not video.absent]
+    with ThreadPoolExecutor(cores := usable_cores()) as pool:  # FFmpeg's part is most of the check
+        pool.map(_read_headers, (videos[first::cores] for first in range(cores)))
     for video in videos:
         try:
             if decoded and not video.file:
@@ -59,6 +63,12 @@ def check_media(dataset: Dataset, settings: Settings, describe_array: DescribeAr
                     )
         if settings.imported.stride is None and read:
             _check_tiling(dataset, source, read, [shapes[video.name].rows for video in read])
+
+
+def _read_headers(videos: list[Video]) -> None:
+    for video in videos:
+        with suppress(UserError):  # it is tried again, and reported in order
+            video.complete_from_header()
 
 
 def _drop_unusable_strays(dataset: Dataset, settings: Settings, describe: DescribeArray) -> None:
