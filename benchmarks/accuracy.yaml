@@ -11,6 +11,12 @@ experiments:
   int8:
     features.precision: int8
     sweep: {train.seed: [0, 1, 2]}
-  fast:
+  continuous:
     features: {precision: int8, continuous: true}
+    sweep: {train.seed: [0, 1, 2]}
+  fast:
+    features.mode: fast
+    sweep: {train.seed: [0, 1, 2]}
+  accurate:
+    features.mode: accurate
     sweep: {train.seed: [0, 1, 2]}
