@@ -1,7 +1,10 @@
 """A backbone unrolled over time into operations on single frames, each computed once.
 
 A 3-D convolution is a sum of 2-D ones, its taps. Written that way, taps that fall on padding
-drop out, and whatever a row has in common with the row before is found by comparing patterns.
+drop out. Rows overlap by half, so much of what one row computes on a frame, the row before has
+computed already. To find that, each intermediate result is described by a `Pattern`, which says how
+it is made from frames at relative times, and a time. Two results with the same pattern and time are
+the same numbers, and the later row takes them from the earlier.
 """
 
 from dataclasses import dataclass

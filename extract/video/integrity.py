@@ -20,7 +20,11 @@ REMEDY = "Copy it again, or keep what is there with `ffmpeg -i IN -c copy OUT`"
 
 
 class IntegrityCheck:
-    """Shown every packet of every stream, and asked at the end."""
+    """Compares how much of a file was read with what its header promised.
+
+    Call `see` with every packet of every stream, and then `require`, which raises if the file was
+    cut short or has a hole. Each container hides that in its own way, hence the cases.
+    """
 
     def __init__(self, container: InputContainer, stream: VideoStream) -> None:
         self.container, self.stream = container, stream

@@ -1,3 +1,6 @@
+import time
+import timeit
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -168,3 +171,18 @@ def test_settings_that_would_be_lost_are_refused(tmp_path):
     (tmp_path / "config.yaml").write_text("train: {lr: 1}\ntrain: {seed: 1}\n")
     with pytest.raises(UserError, match="train is given twice"):
         Config(tmp_path)
+
+
+def test_making_a_split_is_not_quadratic():
+    def seconds(count):
+        groups = set(map(str, range(count)))
+        return min(
+            timeit.repeat(
+                lambda: stable_split(groups, Split(), {}),
+                timer=time.process_time,
+                number=1,
+                repeat=3,
+            )
+        )
+
+    assert seconds(32_000) < 64 * seconds(2000)  # 16 times if linear, and up to 256 if not
