@@ -289,19 +289,20 @@ def test_the_printed_link_opens_mlflow_on_rows_that_can_be_told_apart(folder, ch
 
 
 def test_train_and_report_read_only_what_they_declare(folder):
-    plan = agt("run", TARGET, "--dry-run", "--printshellcmds", "--forcerun", "train")
+    report = Path("results/d/report.html")
+    agt("run", str(report))
+    plan = agt("run", str(report), "--dry-run", "--printshellcmds", "--forcerun", "train")
     jobs = re.findall(
-        r"rule (train|report):\n +input: (.*)(?:\n.*)+?-m (agt\.workflow\.job .*)", plan
+        r"rule (train|report):\n +input: (.*)(?s:.*?)-m (agt\.workflow\.job .*)", plan
     )
     assert [job[0] for job in jobs] == ["train", "report"]
     for rule, inputs, command in jobs:
-        bare = Path(
-            rule
-        )  # a folder with the declared inputs, the shards that they list, and no more
+        # A folder with the declared inputs, the shards that they list, and no more.
+        bare = Path(rule)
         shutil.copytree("results/d/features", bare / "results/d/features")
         for name in inputs.split(", "):
             (bare / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(name, bare / name)
         subprocess.run([sys.executable, "-Pm", *shlex.split(command)], cwd=bare, check=True)
-    assert Path("report", TARGET).read_text() == Path(TARGET).read_text()
+    assert ("report" / report).read_bytes() == report.read_bytes()
     assert Path("train/results/d/.work/weights.pt").exists()
