@@ -25,7 +25,7 @@ for name in sys.argv[1:]:
     for member in detector.model.members:
         member.decoder = nn.ModuleList()
     shards = data.features.shards(data.dataset.split("test"))["videos"]
-    found = detector.detect_all(open_videos(shards), quiet=True)
+    found = detector.detect_all(open_videos(shards), quiet=True).candidates
     alone = agt.score(run.data, found, settings=settings.plain()).attrs["average_mAP"]
     whole = read_json(folder / "map.json")["average_mAP"]
     print(f"{name}: proposals {100 * alone:.1f}, decoder {100 * whole:.1f}", flush=True)

@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from agt.pipeline.errors import UserError
 from agt.pipeline.files import atomic_write
 from agt.pipeline.media.crops import Crop
 from agt.train.config import TrainConfig
+from agt.train.events.grammar import Grammar
+from agt.train.model.ensemble import Ensemble
 from agt.train.recipes import recipe_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -24,11 +26,12 @@ class Checkpoint:
     config: TrainConfig
     feature_recipes: list[dict[str, Any]]  # one for each source, in the order they are joined
     settings: dict[str, Any] = field(default_factory=dict)
-    threshold: float = 0.0  # the score from which a detection is an event
+    threshold: float = 0.0  # the score from which a detection is an event, if there is no grammar
+    grammar: Grammar | None = None
     # The user's own backbone checkpoints, as bytes, by the recipe's `weights` and file ending.
     backbone_files: dict[str, Tensor] = field(default_factory=dict)
 
-    def model(self, device: torch.device) -> nn.Module:
+    def model(self, device: torch.device) -> Ensemble:
         model = recipe_of(self.config).model()
         model.load_state_dict(self.weights)
         return model.to(device).eval()
@@ -50,6 +53,7 @@ class Checkpoint:
     def save(self, path: Path) -> None:
         values = {entry.name: getattr(self, entry.name) for entry in fields(self)}
         values["blueprint"] = asdict(values.pop("config"))
+        values["grammar"] = self.grammar and asdict(self.grammar)
         values["labels"] = values["blueprint"].pop("labels")
         save_tensors(values | {"format_version": FORMAT_VERSION}, path)
 
@@ -75,4 +79,6 @@ def load_checkpoint(path: Path) -> Checkpoint:
     if version > FORMAT_VERSION:
         raise UserError(f"{path} was written by a newer agt. Upgrade to use it.")
     values["config"] = TrainConfig(labels=values.pop("labels"), **values.pop("blueprint"))
+    if values.get("grammar"):
+        values["grammar"] = Grammar.of_plain(values["grammar"])
     return Checkpoint(**values)

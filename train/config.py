@@ -1,6 +1,6 @@
 """Every size and rate of a run. A checkpoint stores them as its `blueprint`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -28,3 +28,8 @@ class TrainConfig:
     scales: int = 1
     augmentation: float = 1.0
     outlier_limit: float = 0.0  # in spreads from a column's mean; 0 is none
+    components: int = 0  # principal components that the features are reduced to; 0 is no reduction
+    background: bool = False  # the per-frame head has a last output for "nothing goes on"
+    stretch: float = 1.0  # detection also plays each window this much faster, and slower
+    # The classes too long for a crop, whose candidates are their events.
+    unbounded: list[int] = field(default_factory=list)

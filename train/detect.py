@@ -1,74 +1,83 @@
-"""From a model and a video's features to detections in seconds. It is never given labels."""
+"""From a model and a video's features to candidates and events. It is never given labels."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
-from torch import nn
 
-from agt.pipeline.detections import detection_table
+from agt.pipeline.detections import detection_table, is_event
 from agt.pipeline.progress import progress
 from agt.pipeline.settings.schema import Detect
 from agt.train.checkpoint import Checkpoint
 from agt.train.config import TrainConfig
-from agt.train.data.features import VideoFeatures
+from agt.train.data.features import VideoFeatures, hold_what_fits
+from agt.train.data.timeline import Window
 from agt.train.distributed import devices
-from agt.train.model.ensemble import pooled
+from agt.train.events.decoding import decode
+from agt.train.events.evidence import Evidence
+from agt.train.events.grammar import Grammar
+from agt.train.model.ensemble import Ensemble, pooled
 from agt.train.recipes import recipe_of
 from agt.train.recipes.base import View
-from agt.train.records import Output
+from agt.train.records import Output, Segments
 from agt.train.soft_nms import soft_nms
 
 CLASSES_A_QUERY = 3  # on average, at most
 GRAPH_NODES = 40
+HELD_BYTES = 256 << 20  # a longer video is read from disk a window at a time
 
-Candidates = tuple[np.ndarray, np.ndarray, np.ndarray]  # segments in seconds, classes, scores
+
+class Detections(NamedTuple):
+    candidates: pd.DataFrame  # each video's best first
+    events: pd.DataFrame
 
 
 class Detector:
-    def __init__(self, model: nn.Module, config: TrainConfig, settings: Detect) -> None:
-        """The model must be in evaluation mode."""
+    def __init__(
+        self,
+        model: Ensemble,
+        config: TrainConfig,
+        settings: Detect,
+        threshold: float = 1.0,
+        grammar: Grammar | None = None,
+    ) -> None:
+        """The model must be in evaluation mode.
+
+        Events are decoded by the grammar, or else are the candidates that reach the threshold.
+        """
         self.model, self.config, self.settings = model, config, settings
-        self.recipe = recipe_of(config)
+        self.recipe, self.threshold, self.grammar = recipe_of(config), threshold, grammar
         self.device = next(model.parameters()).device
 
-    def detect_all(self, videos: Mapping[str, VideoFeatures], quiet: bool = False) -> pd.DataFrame:
+    def detect_all(self, videos: Mapping[str, VideoFeatures], quiet: bool = False) -> Detections:
         seconds = sum(video.info.duration for video in videos.values())
-        tables = []
+        found = []
         with progress("detect", seconds, "s of video", quiet=quiet) as bar:
             for name, video in videos.items():
-                tables.append(self.detect(name, video))
+                found.append(self.detect(name, video))
                 bar.update(video.info.duration)
-        return pd.concat(tables, ignore_index=True)
+        return Detections(*(pd.concat(one, ignore_index=True) for one in zip(*found, strict=True)))
 
-    def detect(self, name: str, video: VideoFeatures) -> pd.DataFrame:
-        """Every candidate in one video, best first."""
-        found = [self._candidates(view) for view in self.recipe.views(video)]
-        segments, classes, scores = map(np.concatenate, zip(*found, strict=True))
-        segments = segments.clip(0, video.info.duration)
-        strength = self.settings.suppression
-        strength = self.recipe.soft_nms if strength is None else strength
-        real = segments[:, 1] - segments[:, 0] >= 0.002
-        segments, classes, scores = segments[real], classes[real], scores[real]
-        if strength and len(scores):
-            kept = []
-            for label in np.unique(classes):
-                rows = classes == label
-                spans, left = soft_nms(
-                    segments[rows], scores[rows], strength, self.settings.min_score
-                )
-                kept.append((spans, np.full(len(left), label), left))
-            segments, classes, scores = map(np.concatenate, zip(*kept, strict=True))
-        return detection_table(
-            name, segments, np.array(self.config.labels, object)[classes], scores
-        )
+    def detect(self, name: str, video: VideoFeatures) -> Detections:
+        config, duration = self.config, video.info.duration
+        if not self.grammar:
+            table = self._table(name, self._candidates(video, None))
+            return Detections(table, table[is_event(table, self.threshold)])
+        evidence = Evidence(duration, config.node_seconds, len(config.labels), self.threshold)
+        found = self._candidates(video, evidence)
+        evidence.add_votes(found)
+        events = decode(evidence, self.grammar)
+        # The queries see only pieces of an action that no crop can hold.
+        found = found.where(~np.isin(found.classes, config.unbounded))
+        found = Segments.joined([found, events.where(np.isin(events.classes, config.unbounded))])
+        return Detections(self._table(name, found), self._table(name, events))
 
     def query_graph(self, video: VideoFeatures) -> dict[str, Any]:
         """The most confident queries in the video's first window, and the edges among them."""
-        window, features, _ = next(self.recipe.views(video))
-        output = self._run(features)[0]
+        window, features, _ = next(self.recipe.views(*self.model.inputs([video])))
+        output = self._run(features[1])[0]
         scores, classes = self.recipe.node_scores(output.scores[0]), output.scores[0].argmax(-1)
         best = scores.argsort(descending=True)[:GRAPH_NODES]
         best = best[scores[best] > 0]
@@ -86,9 +95,33 @@ class Detector:
         batch = torch.as_tensor(features, device=self.device)[None]
         return self.model(batch, batch.new_ones(batch.shape[:2], dtype=torch.bool))
 
-    def _candidates(self, view: View) -> Candidates:
-        window, features, part = view
-        scores, segments = pooled(self._run(features))
+    def _candidates(self, video: VideoFeatures, evidence: Evidence | None) -> Segments:
+        (video,) = self.model.inputs([video])
+        hold_what_fits([video], HELD_BYTES)
+        found = Segments.joined(self._in_view(one, evidence) for one in self.recipe.views(video))
+        found = found._replace(spans=found.spans.clip(0, video.info.duration))
+        found = found.where(np.diff(found.spans)[:, 0] >= 0.002)
+        strength = self.settings.suppression
+        strength = self.recipe.soft_nms if strength is None else strength
+        if not (strength and len(found.scores)):
+            return found
+        kept = []
+        for label in np.unique(found.classes):
+            spans, _, scores = found.where(found.classes == label)
+            spans, scores = soft_nms(spans, scores, strength, self.settings.min_score)
+            kept.append(Segments(spans, np.full(len(scores), label), scores))
+        return Segments.joined(kept)
+
+    def _in_view(self, view: View, evidence: Evidence | None) -> Segments:
+        window, versions, part = view
+        outputs = []
+        for stretch, features in versions.items():
+            for output in self._run(features):
+                outputs.append(output._replace(segments=output.segments * stretch))
+                if evidence and output.proposals:
+                    chances = output.proposals.presence[0].sigmoid().cpu().numpy()
+                    evidence.add_head(Window(window.start, window.unit * stretch), chances)
+        scores, segments = pooled(outputs)
         scores = self.recipe.candidate_scores(scores)
         middles = segments.mean(-1, keepdim=True)
         scores = scores * ((middles >= part[0]) & (middles <= part[1]))
@@ -97,14 +130,17 @@ class Detector:
         )
         kept = best > self.settings.min_score
         query, classes = np.divmod(places[kept].cpu().numpy(), scores.shape[1])
-        return (
-            window.seconds(segments.cpu().double().numpy()[query]),
-            classes,
-            best[kept].cpu().double().numpy(),
-        )
+        spans = window.seconds(segments.cpu().double().numpy()[query])
+        return Segments(spans, classes, best[kept].cpu().double().numpy())
+
+    def _table(self, name: str, found: Segments) -> pd.DataFrame:
+        labels = np.array(self.config.labels, object)[found.classes]
+        return detection_table(name, found.spans, labels, found.scores)
 
 
-def load_detector(checkpoint: Checkpoint, device: str) -> Detector:
+def load_detector(checkpoint: Checkpoint, device: str, threshold: float | None = None) -> Detector:
+    """With a `threshold`, events are the candidates that reach it, whatever the model's rule."""
     # One thread: a window is too small to share, and results then repeat on any number of cores.
     model = checkpoint.model(devices(device, cores=1)[0])
-    return Detector(model, checkpoint.config, Detect(**checkpoint.settings["detect"]))
+    rule = (checkpoint.threshold, checkpoint.grammar) if threshold is None else (threshold, None)
+    return Detector(model, checkpoint.config, Detect(**checkpoint.settings["detect"]), *rule)

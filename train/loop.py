@@ -5,7 +5,7 @@ import math
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,8 @@ from agt.pipeline.progress import progress
 from agt.train.checkpoint import save_tensors
 from agt.train.config import TrainConfig
 from agt.train.data.examples import Example
+from agt.train.data.features import hold_what_fits
+from agt.train.model.ensemble import Ensemble
 from agt.train.recipes import recipe_of
 from agt.train.recipes.base import Recipe
 from agt.train.trainer import Trainer
@@ -26,6 +28,7 @@ CURVE_POINTS = 100
 LONGEST_STRETCH = 1000  # steps between points of the curves
 VALIDATIONS = 10
 SAVE_SECONDS = 30.0
+HELD_BYTES = 4 << 30  # a training set larger than this is read from disk a crop at a time
 
 log = logging.getLogger("agt")
 Point = dict[str, float]  # a step, and the curves' values there
@@ -38,7 +41,7 @@ class Training:
     seed: int
     resume: Path  # where the state is kept, also once the run is done
     key: str  # of all that the run depends on; a state with another is not resumed
-    validate: Callable[[nn.Module], float] | None = None  # scores a model on the validation split
+    validate: Callable[[Ensemble], float] | None = None  # scores a model on the validation split
     report: Callable[[list[Point]], None] | None = None  # given the curves so far, as they grow
     afresh: bool = False  # train again even if that state is of a finished run
 
@@ -56,19 +59,18 @@ class Progress:
 def fit(training: Training, device: torch.device, loaders: int = 0) -> Progress:
     """Train to the end. `best` then holds the weights to keep."""
     config, recipe = training.config, recipe_of(training.config)
-    rank, processes = 0, 1
+    rank, processes, started = 0, 1, time.process_time()
     torch.manual_seed(training.seed)
-    trainer = Trainer(
-        recipe.untrained([example.video for example in training.data]), recipe, device
-    )
+    trainer = Trainer(recipe.untrained(training.data), recipe, device)
     state = _resumed(training, trainer)
     if distributed.is_initialized():
         rank, processes = distributed.get_rank(), distributed.get_world_size()
         trainer.forward = nn.parallel.DistributedDataParallel(trainer.model)
     size = config.batch_size // processes
-    batches = recipe.batches(
-        training.data, config, training.seed, slice(rank * size, (rank + 1) * size)
-    )
+    videos = trainer.model.inputs([example.video for example in training.data])
+    hold_what_fits(videos, HELD_BYTES)
+    data = [replace(one, video=video) for one, video in zip(training.data, videos, strict=True)]
+    batches = recipe.batches(data, config, training.seed, slice(rank * size, (rank + 1) * size))
     steps = range(state.step + len(state.recent), config.steps)
     loader = DataLoader(
         batches,
@@ -80,7 +82,7 @@ def fit(training: Training, device: torch.device, loaders: int = 0) -> Progress:
         multiprocessing_context="fork" if loaders and sys.platform == "linux" else None,
     )
     stretch = min(math.ceil(config.steps / CURVE_POINTS), LONGEST_STRETCH)
-    saved, started = time.monotonic(), time.process_time() - state.cpu_seconds
+    saved, started = time.monotonic(), started - state.cpu_seconds
     with progress("train", config.steps, "steps", steps.start, quiet=rank > 0) as bar:
         for step, batch in zip(steps, loader, strict=True):
             state.recent.append(_shared(trainer.step(step, batch)))

@@ -1,7 +1,12 @@
-"""What passes between the sampler, the model and the loss. Padding is marked by `mask` False."""
+"""What passes between the sampler, the model, the loss and the detector.
 
+Padding is marked by `mask` False.
+"""
+
+from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
 from torch import Tensor
 
 
@@ -45,7 +50,9 @@ class Proposals(NamedTuple):
     predictions: Predictions
     centres: Tensor  # (nodes,)
     scales: Tensor  # (nodes,), the span of each node
-    presence: Tensor  # (batch, finest nodes, classes), logits that a class is going on there
+    # (batch, finest nodes, classes + 1): logits that a class is going on there, or, last, that
+    # none is. Models from release 0.1 lack the last.
+    presence: Tensor
 
 
 class Output(NamedTuple):
@@ -54,3 +61,18 @@ class Output(NamedTuple):
     segments: Tensor  # (batch, queries, 2)
     edges: Tensor | None = None  # (batch, queries, queries), the last block's, outside training
     proposals: Proposals | None = None
+
+
+class Segments(NamedTuple):
+    """One video's candidates or events."""
+
+    spans: np.ndarray  # (n, 2), in seconds
+    classes: np.ndarray
+    scores: np.ndarray
+
+    def where(self, kept: np.ndarray) -> "Segments":
+        return Segments(*(part[kept] for part in self))
+
+    @staticmethod
+    def joined(parts: Iterable["Segments"]) -> "Segments":
+        return Segments(*map(np.concatenate, zip(*parts, strict=True)))

@@ -1,15 +1,18 @@
-"""The state that one training step advances: the model, its optimiser and its running mean."""
+"""The state that one training step advances: the model, its optimisers and its running mean."""
 
 import copy
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from agt.train.model.ensemble import Ensemble
+from agt.train.muon import Muon
 from agt.train.recipes.base import Recipe
 from agt.train.records import Batch, Targets
+
+AVERAGE_EVERY = 4  # steps, counted back from the last
 
 
 class Trainer:
@@ -20,10 +23,14 @@ class Trainer:
         self.ema = (
             AveragedModel(self.model, multi_avg_fn=self._average) if recipe.averaged else None
         )
-        decayed = [p for p in model.parameters() if p.ndim > 1 or recipe.decay_biases]
-        others = [p for p in model.parameters() if p.ndim <= 1 and not recipe.decay_biases]
+        matrices = recipe.muon_matrices(model)
+        self.muon = Muon(matrices, config.lr, config.weight_decay) if matrices else None
+        taken = set(matrices)
+        rest = [p for p in model.parameters() if p not in taken]
+        decayed = [p for p in rest if p.ndim > 1 or recipe.decay_biases]
+        others = [p for p in rest if p.ndim <= 1 and not recipe.decay_biases]
         groups: list[dict[str, Any]] = [{"params": decayed}, {"params": others, "weight_decay": 0}]
-        self.optimiser = torch.optim.AdamW(
+        self.adam = torch.optim.AdamW(
             groups, config.lr, weight_decay=config.weight_decay, fused=True
         )
         self.mixed = device.type == "cuda" and torch.cuda.is_bf16_supported(
@@ -42,30 +49,36 @@ class Trainer:
             outputs = self.forward(features, mask, batch.seeds)
         each = [self.recipe.losses(output, batch) for output in outputs]
         terms = {name: torch.stack([one[name] for one in each]).sum() for name in each[0]}
-        self.optimiser.zero_grad()
+        self.model.zero_grad()
         torch.stack(list(terms.values())).sum().backward()
         if self.recipe.clip_norm:
             for member in self.model.members:
                 nn.utils.clip_grad_norm_(member.parameters(), self.recipe.clip_norm, foreach=True)
-        for group in self.optimiser.param_groups:
-            group["lr"] = self.recipe.learning_rate(step)
-        self.optimiser.step()
-        if self.ema:
+        for optimiser in filter(None, (self.adam, self.muon)):
+            for group in optimiser.param_groups:
+                group["lr"] = self.recipe.learning_rate(step)
+            optimiser.step()
+        if self.ema and (self.recipe.config.steps - 1 - step) % AVERAGE_EVERY == 0:
             self.ema.update_parameters(self.model)
         return {name: term.detach() / len(each) for name, term in terms.items()}
 
     def _average(self, means: Any, weights: Any, count: Any) -> None:
         """A plain mean at first, so that the untrained weights do not linger; then exponential."""
-        span = self.recipe.averaged * self.recipe.config.steps
+        span = self.recipe.averaged * self.recipe.config.steps / AVERAGE_EVERY
         share = min(1.0, max(1 / span, 1 / (int(count) + 1)))
         get_ema_multi_avg_fn(1 - share)(means, weights, count)
 
-    def result(self) -> nn.Module:
+    def result(self) -> Ensemble:
         """A copy of the model that training would give if it ended now, ready to detect."""
-        return copy.deepcopy(self.ema.module if self.ema else self.model).eval()
+        return copy.deepcopy(cast(Ensemble, self.ema.module) if self.ema else self.model).eval()
 
     def state_dict(self) -> dict[str, Any]:
-        parts = {"model": self.model, "ema": self.ema, "optimiser": self.optimiser}
+        parts = {
+            "model": self.model,
+            "ema": self.ema,
+            "adam": self.adam,
+            "muon": self.muon,
+        }
         return {name: part.state_dict() for name, part in parts.items() if part is not None}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:

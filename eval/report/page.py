@@ -132,7 +132,8 @@ def _models(training: PerModel, graphs: PerModel) -> list[dict[str, Any]]:
     return [
         {"name": f"fold {number}", "validation_over": VALIDATION_OVER}
         | trained
-        | {"threshold": drawn.get("threshold"), "graphs": drawn["videos"]}
+        | {"threshold": None if drawn.get("decoded") else drawn.get("threshold")}
+        | {"graphs": drawn["videos"]}
         for number, (trained, drawn) in enumerate(zip(*lists, strict=True), 1)
     ]
 

@@ -12,32 +12,30 @@ from agt.pipeline.files import atomic_write, read_json, write_json
 
 @dataclass(frozen=True)
 class Found:
-    table: pd.DataFrame  # every candidate, with `event` true for those that a user is given
+    candidates: pd.DataFrame  # each video's best first
+    events: pd.DataFrame  # once loaded, by video and time
     durations: dict[str, float]
     classes: list[str]
-    graphs: list[dict[str, Any]]  # for each model, its `threshold` and the graphs of its `videos`
-
-    @property
-    def candidates(self) -> pd.DataFrame:
-        return self.table.drop(columns="event")
-
-    @property
-    def events(self) -> pd.DataFrame:
-        events = self.candidates[self.table["event"]]
-        return events.sort_values(["video", "start", "end"], ignore_index=True)
+    # For each model: its `threshold`, whether its events are `decoded`, and its `videos`' graphs.
+    graphs: list[dict[str, Any]]
 
     def save(self, csv: Path, found: Path, details: Path) -> None:
         write_csv(self.candidates, csv)
+        both = [self.candidates.assign(event=False), self.events.assign(event=True)]
         with atomic_write(found) as path:
-            self.table.to_parquet(path)
-        write_json(details, {k: v for k, v in vars(self).items() if k != "table"}, indent=None)
+            pd.concat(both, ignore_index=True).to_parquet(path)
+        rest = {"durations": self.durations, "classes": self.classes, "graphs": self.graphs}
+        write_json(details, rest, indent=None)
 
     @classmethod
     def load(cls, found: list[Path], details: list[Path]) -> Self:
         """Several splits' or folds' together."""
         parts = list(map(read_json, details))
+        table = pd.concat(map(pd.read_parquet, found), ignore_index=True)
+        event = table.pop("event")
         return cls(
-            pd.concat(map(pd.read_parquet, found), ignore_index=True),
+            table[~event].reset_index(drop=True),
+            table[event].sort_values(["video", "start", "end"], ignore_index=True),
             {name: duration for part in parts for name, duration in part["durations"].items()},
             sorted({name for part in parts for name in part["classes"]}),
             [graphs for part in parts for graphs in part["graphs"]],

@@ -7,7 +7,7 @@ from typing import Any
 
 RECIPE_VALUES: dict[str, dict[str, Any]] = {
     "default": {
-        "width": 96, "heads": 4, "encoder_layers": 1, "decoder_layers": 2, "dropout": 0.1,
+        "heads": 4, "encoder_layers": 1, "decoder_layers": 2, "dropout": 0.1,
         "l1": 0.5, "iou": 2.0, "lr": 2e-3, "weight_decay": 0.05,
     },
     # The paper's for THUMOS14. The presets give those for the other benchmarks.

@@ -93,7 +93,7 @@ class Settings(Section):
     @model_validator(mode="after")
     def _trainable(self) -> Self:
         values, processes = self.recipe_values(), self.compute.train_processes
-        if values["width"] % values["heads"]:
+        if values.get("width", 0) % values["heads"]:
             raise ValueError(
                 "model.heads, {heads}, must divide model.width, {width}".format(**values)
             )

@@ -19,7 +19,7 @@ WIDTH, HEADS = 8, 2
 CONFIG = TrainConfig(
     "default", ["a", "b"], inputs=5, width=WIDTH, heads=HEADS, encoder_layers=2, decoder_layers=2,
     nodes=48, queries=9, dropout=0.0, l1=5, iou=3, batch_size=1, steps=1, lr=1e-3, weight_decay=0,
-    node_seconds=1, scales=4,
+    node_seconds=1, scales=4, background=True,
 )  # fmt: skip
 both_recipes = pytest.mark.parametrize("recipe", ["default", "paper"])
 HEAD_SLICES = [slice(0, 4), slice(4, 8)]

@@ -19,11 +19,14 @@ from agt.pipeline.settings.score import Score
 from agt.train import distributed, loop
 from agt.train.checkpoint import Checkpoint, load_checkpoint
 from agt.train.data.examples import examples, labelled_parts
-from agt.train.data.features import VideoFeatures, hold_what_fits
+from agt.train.data.features import VideoFeatures
 from agt.train.data.timeline import Window, node_features
 from agt.train.detect import Detector
 from agt.train.distributed import run_on
+from agt.train.events.grammar import learn_grammar
 from agt.train.loop import Training, fit
+from agt.train.model.ensemble import Ensemble
+from agt.train.muon import Muon
 from agt.train.recipes import derive, recipe_of
 from agt.train.records import Output
 from agt.train.soft_nms import soft_nms
@@ -57,8 +60,9 @@ def training(folder, *settings, actions=None, durations=None):
     )
 
 
-def trained(run):
-    return Detector(Checkpoint(fit(run, CPU).best, run.config, []).model(CPU), run.config, Detect())
+def trained(run, grammar=None):
+    model = Checkpoint(fit(run, CPU).best, run.config, []).model(CPU)
+    return Detector(model, run.config, Detect(), grammar=grammar)
 
 
 @pytest.mark.parametrize("unit", [0.3, 0.5, 1.7])
@@ -77,14 +81,14 @@ class Oracle(torch.nn.Module):
         self.truth, self.duration = torch.tensor(truth, dtype=torch.float64), duration
         self.unused = torch.nn.Parameter(torch.zeros(1))
 
-    def forward(self, features, mask):
+    def forward(self, features, mask, seeds):
         if self.duration:
             segments = self.truth / self.duration
         else:
             times = features[0, 4:-4, 0].double().numpy()
             unit, start = np.polyfit(np.arange(len(times)) + 4.5, times, 1)
             segments = (self.truth - start) / unit
-        return [Output([], torch.ones(1, len(segments), 1) * 0.9, segments[None])]
+        return Output([], torch.ones(1, len(segments), 1) * 0.9, segments[None])
 
 
 @both_recipes
@@ -95,7 +99,11 @@ def test_perfect_predictions_pass_through_every_conversion(tmp_path, recipe):
     )
     labels = label_table([("v", *segment, "a") for segment in truth])
     config = derive(validated(recipe), [video], labels)
-    found = Detector(Oracle(truth, 299.4 if recipe else None), config, Detect()).detect("v", video)
+    found = (
+        Detector(Ensemble([Oracle(truth, 299.4 if recipe else None)]), config, Detect())
+        .detect("v", video)
+        .candidates
+    )
     strict = Score(tiou=(0.5, 0.98), bootstrap=0)
     assert score_detections(found, labels, {"v": None}, strict)["mAP"] == {"0.5": 1, "0.98": 1}
 
@@ -124,19 +132,81 @@ def test_it_finds_a_second_in_an_hour_and_two_labels_on_one_span(tmp_path):
 
     settings = {"model.width": 32, "train": {"steps": 150, "batch_size": 6}}
     given = {"actions": actions("u", range(20, 3500, 300)), "durations": {"u": 3600, "quiet": 300}}
-    detector = trained(training(tmp_path, settings, **given))
+    grammar = learn_grammar(label_table(given["actions"]), given["durations"], {}, list("abc"))
+    detector = trained(training(tmp_path, settings, **given), grammar)
     truth = actions("new", [1777])
-    best = detector.detect_all(simulated(tmp_path, truth, {"new": 3600}, seed=1)).head(3)
-    assert (
-        score_detections(best, label_table(truth), {"new": None}, Score(tiou=0.5))["average_mAP"]
-        == 1
+    found = detector.detect_all(simulated(tmp_path, truth, {"new": 3600}, seed=1))
+    assert len(found.events) == 3
+    for best in (found.candidates.head(3), found.events):
+        scores = score_detections(best, label_table(truth), {"new": None}, Score(tiou=0.5))
+        assert scores["average_mAP"] == 1
+
+
+def test_an_action_far_longer_than_a_crop_costs_nothing_and_is_found_whole(tmp_path):
+    short = [("u", start, start + 4, "a") for start in range(5, 2000, 20)]
+    given = {"actions": [*short, ("u", 300, 1500, "b")], "durations": {"u": 2000}}
+    settings = {"model": {"nodes": None, "members": 1}, "train": {"steps": 100}}
+    run = training(tmp_path, settings, **given)
+    without = training(tmp_path / "short", settings, actions=short, durations={"u": 2000}).config
+    assert (run.config.nodes, run.config.scales) == (without.nodes, without.scales)
+    grammar = learn_grammar(label_table(given["actions"]), {"u": 2000}, {}, list("ab"))
+    new = simulated(tmp_path, [("new", 100, 900, "b")], {"new": 1000}, seed=1)
+    for table in trained(run, grammar).detect_all(new):
+        spans = table.loc[table["label"] == "b", ["start", "end"]].to_numpy()
+        assert spans == pytest.approx(np.array([[100, 900]]), abs=2)
+
+
+@pytest.mark.parametrize("signed", [True, False])
+def test_wide_features_are_learned_from_their_principal_components(tmp_path, signed):
+    rng = np.random.default_rng(0)
+    mixing = rng.normal(size=(8, 400))
+
+    def wide(name):
+        starts, classes = np.arange(0, 380, 20) + rng.integers(0, 12, 19), rng.integers(0, 2, 19)
+        spans = np.c_[starts, starts + 6]
+        values = planted(spans, classes, 400, rng) @ mixing + rng.normal(size=(800, 400))
+        rows = [(name, *span, "ab"[n]) for span, n in zip(spans, classes, strict=True)]
+        video = as_video(tmp_path, name, values if signed else np.exp(values / 2), 400)
+        return video, label_table(rows)
+
+    (video, labels), (new, truth) = wide("u"), wide("new")
+    videos, labels = labelled_parts({"u": video}, labels, {})
+    config = derive(
+        validated(SMALL, {"model": {"members": 1, "width": 32, "nodes": 64}, "train.steps": 150}),
+        videos,
+        labels,
     )
+    detector = trained(
+        Training(examples(videos, labels, ["a", "b"]), config, 0, tmp_path / "r", "")
+    )
+    assert detector.model.inputs([new])[0].rows(0, 5).shape == (5, 128)
+    assert detector.model.reduction.root.item() != signed
+    found = detector.detect("new", new).candidates
+    assert score_detections(found, truth, {"new": None}, Score(tiou=0.5))["average_mAP"] == 1
+
+
+def test_muon_steps_as_torchs_does():
+    torch.manual_seed(0)
+    own = [torch.randn(shape) for shape in ((16, 24), (16, 24), (24, 16))]
+    start, theirs = copy.deepcopy(own), copy.deepcopy(own)
+    optimisers = (
+        Muon(own, 0.01, 0.5),
+        torch.optim.Muon(theirs, 0.04, 0.5, 0.9, adjust_lr_fn="match_rms_adamw"),
+    )
+    for _ in range(3):
+        for one, other in zip(own, theirs, strict=True):
+            one.grad = torch.randn_like(one)
+            other.grad = one.grad.clone()
+        for optimiser in optimisers:
+            optimiser.step()
+    for first, one, other in zip(start, own, theirs, strict=True):
+        assert (one - other).norm() < 0.02 * (other - first).norm()  # theirs is in bfloat16
 
 
 def test_the_papers_model_learns(tmp_path):
     settings = {"model.width": 32, "model.nodes": 80, "train": {"steps": 250, "lr": 1e-3}}
     run = training(tmp_path, PAPER, settings)
-    found = trained(run).detect("u", run.data[0].video)
+    found = trained(run).detect("u", run.data[0].video).candidates
     labels = label_table([("u", 3, 8, "a"), ("u", 20, 24, "b")])
     assert score_detections(found, labels, {"u": None}, Score(tiou=0.5))["average_mAP"] == 1
 
@@ -146,7 +216,7 @@ def test_one_class_one_row_and_no_actions(tmp_path, recipe):
     run = training(
         tmp_path, recipe, actions=[("row", 0, 0.4, "a")], durations={"row": 0.5, "none": 9}
     )
-    found = trained(run).detect("row", run.data[0].video)
+    found = trained(run).detect("row", run.data[0].video).candidates
     assert set(found["label"]) == {"a"}
     assert ((found["start"] >= 0) & (found["start"] < found["end"]) & (found["end"] <= 0.5)).all()
 
@@ -212,12 +282,20 @@ def test_a_damaged_shard_is_named(tmp_path, monkeypatch):
             VideoFeatures(video.paths).rows(0, 300)
 
 
-def test_features_on_disk_train_as_those_in_memory_do(tmp_path):
+def test_features_on_disk_train_as_those_in_memory_do(tmp_path, monkeypatch):
     run = training(tmp_path, actions=[("u", 250, 262, "a")], durations={"u": 900, "v": 600})
-    from_disk = fit(run, CPU).best
-    hold_what_fits([example.video for example in run.data], budget=60_000)
-    assert [example.video.held is not None for example in run.data] == [True, False]
-    torch.testing.assert_close(fit(run, CPU).best, from_disk, atol=0, rtol=0)
+    hold, held, weights = loop.hold_what_fits, [], []
+
+    def watched(videos, budget):
+        hold(videos, budget)
+        held.append([video.held is not None for video in videos])
+
+    monkeypatch.setattr(loop, "hold_what_fits", watched)
+    for budget in (0, 60_000):
+        monkeypatch.setattr(loop, "HELD_BYTES", budget)
+        weights.append(fit(run, CPU).best)
+    assert held == [[False, False], [True, False]]
+    torch.testing.assert_close(*weights, atol=0, rtol=0)
 
 
 def test_the_best_validated_weights_are_kept(tmp_path):
@@ -279,7 +357,7 @@ def test_a_checkpoint_cannot_run_code(tmp_path):
         with pytest.raises(UserError, match="not a whole model"):
             load_checkpoint(tmp_path / name)
     assert not (tmp_path / "ran").exists()
-    torch.save({"format_version": 2}, tmp_path / "new.pt")
+    torch.save({"format_version": 3}, tmp_path / "new.pt")
     with pytest.raises(UserError, match="newer agt"):
         load_checkpoint(tmp_path / "new.pt")
 
@@ -305,7 +383,7 @@ def test_training_on_a_gpu_follows_the_cpu(tmp_path, recipe):
     run = training(tmp_path, recipe, {"model.dropout": 0})
     made = recipe_of(run.config)
     batch = made.batches(run.data, run.config, 0)[0]
-    model = made.untrained([example.video for example in run.data])
+    model = made.untrained(run.data)
     losses = []
     for name in ("cuda", "cpu"):
         trainer = Trainer(copy.deepcopy(model), made, torch.device(name))
@@ -329,9 +407,9 @@ def test_a_single_gpu_becomes_the_current_device(monkeypatch):
     [
         # Rows are 0.5 s. 10 s actions keep 10 nodes; a crop is 128; 100 labels give 271 steps,
         # raised to 300; 3 x 100 actions among 4,000 nodes is under the floor of a fifth.
-        (100, 10, {"node_seconds": 1, "nodes": 128, "batch_size": 8, "queries": 26, "steps": 300, "members": 3, "scales": 3, "augmentation": 1}),
+        (100, 10, {"node_seconds": 1, "nodes": 128, "width": 64, "batch_size": 4, "queries": 26, "steps": 300, "members": 3, "scales": 3, "augmentation": 1}),
         # 1 s actions would have 2 nodes, so rows are halved; 13.6 x 3200^0.65 = 2,582 steps.
-        (3200, 1, {"node_seconds": 0.25, "nodes": 128, "queries": 77, "steps": 2582, "members": 1, "augmentation": 0.25}),
+        (3200, 1, {"node_seconds": 0.25, "nodes": 128, "width": 96, "batch_size": 8, "queries": 77, "steps": 2582, "members": 1, "augmentation": 0.25}),
     ],
 )  # fmt: skip
 def test_the_sizes_that_are_derived_from_the_labels(tmp_path, count, length, wanted):
@@ -340,8 +418,10 @@ def test_the_sizes_that_are_derived_from_the_labels(tmp_path, count, length, wan
     config = derive(validated(), [video], labels)
     assert {name: getattr(config, name) for name in wanted} == pytest.approx(wanted)
     assert derive(validated({"train.epochs": 2}), [video], labels).steps == math.ceil(
-        2 * 4000 / wanted["node_seconds"] / 1024
+        2 * 4000 / wanted["node_seconds"] / (128 * wanted["batch_size"])
     )
+    for given, members in (({"steps": 100}, 3), ({"steps": 700}, 2), ({"epochs": 500}, 1)):
+        assert derive(validated({"train": given}), [video], labels).members == members
 
 
 def test_one_rare_long_class_gets_a_crop_and_scales_that_hold_it(tmp_path):
@@ -349,7 +429,7 @@ def test_one_rare_long_class_gets_a_crop_and_scales_that_hold_it(tmp_path):
     rows = [("v", start, start + 5, "a") for start in range(200)] + [("v", 0, 100, "b")]
     config = derive(validated(), [video], label_table(rows))
     # 1.5 x 100 s is 300 nodes; twice that, rounded up to 32; and 4 x 2^7 is the first past 300.
-    assert (config.nodes, config.scales, config.batch_size) == (608, 7, 4)
+    assert (config.nodes, config.scales, config.batch_size) == (608, 7, 2)
 
 
 def test_labelled_parts_train_exactly_as_arrays_cut_by_hand(tmp_path):
@@ -386,7 +466,7 @@ def test_detections_do_not_depend_on_a_columns_unit_nor_on_one_that_never_varied
         )
         new = rows * units
         new[40:, 7] = 1e6 * len(found)
-        found.append(trained(run).detect("u", as_video(tmp_path, "new", new, 40)))
+        found.append(trained(run).detect("u", as_video(tmp_path, "new", new, 40)).candidates)
     assert len(found[0]) > 5
     pd.testing.assert_frame_equal(*found)
 

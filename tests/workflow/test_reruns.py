@@ -179,9 +179,15 @@ def test_predict_gives_the_workflows_detections_from_the_checkpoint_alone(finish
     events = api.predict(tmp_path / "model.pt", video, threshold=0)
     assert 1 < len(events) < len(candidates)
     assert events["start"].is_monotonic_increasing
-    # The model's own threshold is the default: with one between its events, the better ones stay.
+    agt("run", "results/d/events.csv", cwd=(copied := shutil.copytree(finished, tmp_path / "copy")))
+    own = api.predict(tmp_path / "model.pt", video)
+    assert len(own) and own.equals(pd.read_csv(copied / "results/d/events.csv"))
+    # A model without a grammar goes by its threshold: with one between its events, the better stay.
     saved = torch.load(tmp_path / "model.pt", weights_only=True)
-    torch.save(saved | {"threshold": float(events["score"].mean())}, tmp_path / "strict.pt")
+    torch.save(
+        saved | {"grammar": None, "threshold": float(events["score"].mean())},
+        tmp_path / "strict.pt",
+    )
     better = events[events["score"] >= events["score"].mean()].reset_index(drop=True)
     assert 0 < len(better) < len(events)
     pd.testing.assert_frame_equal(api.predict(tmp_path / "strict.pt", video), better)

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -12,7 +12,7 @@ import numpy as np
 from agt.pipeline.errors import UserError
 from agt.pipeline.features.join import JoinedShards
 
-HELD_BYTES = 4 << 30  # a training set larger than this is read from disk a crop at a time
+READ_ROWS = 4096
 
 
 class VideoFeatures:
@@ -24,6 +24,7 @@ class VideoFeatures:
         self.recipes = [info.recipe for info in self.shards.infos]
         self.skipped = 0  # rows of the video before this part's first
         self.held: np.ndarray | None = None
+        self.map: Callable[[np.ndarray], np.ndarray] = np.asarray
 
     def rows(self, first: int, stop: int) -> np.ndarray:
         """float32 (stop - first, width)."""
@@ -37,7 +38,13 @@ class VideoFeatures:
                 f"Row {row} of the features of {self.info.video} is NaN or infinite. Delete "
                 f"{' and '.join(map(str, self.paths))} and run again."
             )
-        return rows
+        return self.map(rows)
+
+    def mapped(self, function: Callable[[np.ndarray], np.ndarray], width: int) -> Self:
+        """The same video, whose stored rows are read through a function."""
+        video = copy.copy(self)
+        video.map, video.width, video.held = function, width, None
+        return video
 
     def part(self, start: float, end: float) -> Self | None:
         """The rows whose middles lie between two times, as a video that starts at `origin`."""
@@ -58,9 +65,10 @@ def open_videos(shards: Mapping[str, Sequence[str | Path]]) -> dict[str, VideoFe
     return {name: VideoFeatures(paths) for name, paths in shards.items()}
 
 
-def hold_what_fits(videos: Sequence[VideoFeatures], budget: int = HELD_BYTES) -> None:
+def hold_what_fits(videos: Sequence[VideoFeatures], budget: int) -> None:
     for video in videos:
         budget -= video.info.rows * video.width * 4
         if budget < 0:
             return
-        video.held = video.rows(0, video.info.rows)
+        firsts = range(0, video.info.rows, READ_ROWS)
+        video.held = np.concatenate([video.rows(first, first + READ_ROWS) for first in firsts])

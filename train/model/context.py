@@ -14,11 +14,12 @@ from agt.train.records import Predictions, Proposals
 
 REACH = 8  # nodes on each side that a node has edges to
 RARE = -math.log(99)  # the logit that every class starts from
+SOME = -2.0  # and in the per-frame head, where more is positive
 
 
-def classifier(width: int, classes: int) -> nn.Linear:
+def classifier(width: int, classes: int, start: float = RARE) -> nn.Linear:
     layer = nn.Linear(width, classes)
-    nn.init.constant_(layer.bias, RARE)
+    nn.init.constant_(layer.bias, start)
     return layer
 
 
@@ -30,9 +31,11 @@ class Convolution(nn.Module):
         self.linear, self.norm = nn.Linear(3 * width, width), nn.LayerNorm(width)
 
     def forward(self, nodes: Tensor, mask: Tensor) -> Tensor:
-        padded = functional.pad(nodes * mask[..., None], (0, 0, 1, 1))
-        three = torch.cat([padded[:, :-2], padded[:, 1:-1], padded[:, 2:]], -1)
-        return self.norm(self.linear(three)).relu()
+        # As a picture one node high with its channels last, neither of these is copied.
+        picture = (nodes * mask[..., None])[:, None].permute(0, 3, 1, 2)
+        kernel = self.linear.weight.unflatten(1, (1, 3, -1)).permute(0, 3, 1, 2)
+        mixed = functional.conv2d(picture, kernel, self.linear.bias, padding=(0, 1))
+        return self.norm(mixed[:, :, 0].mT).relu()
 
 
 class ContextBlock(nn.Module):
@@ -92,7 +95,7 @@ class ContextGraph(nn.Module):
         self.norm = nn.LayerNorm(config.width)
         self.tower = nn.ModuleList(Convolution(config.width) for _ in range(2))
         self.classify = classifier(config.width, len(config.labels))
-        self.present = classifier(config.width, len(config.labels))
+        self.present = classifier(config.width, len(config.labels) + config.background, SOME)
         self.reach = nn.Linear(config.width, 2)
 
     def forward(

@@ -16,6 +16,11 @@ JITTER = 0.3  # of each node, and of the whole crop
 DRIFT_NODES = 6
 
 
+def limited(features: Tensor, mean: Tensor, spread: Tensor, limit: float) -> Tensor:
+    """Within `limit` spreads of the mean. 0 is no limit."""
+    return features.clamp(mean - limit * spread, mean + limit * spread) if limit else features
+
+
 class Embedding(nn.Module):
     """What a window's rows share, its scene, is taken out of them and has a path of its own.
 
@@ -28,21 +33,20 @@ class Embedding(nn.Module):
 
     def __init__(self, config: TrainConfig) -> None:
         super().__init__()
-        self.strength, self.limit = config.augmentation, config.outlier_limit
-        self.register_buffer("mean", torch.zeros(config.inputs))
-        self.register_buffer("spread", torch.ones(config.inputs))
-        self.change = nn.Linear(config.inputs, config.width, bias=False)
-        self.scene = nn.Linear(config.inputs, config.width)
+        inputs, self.strength = config.components or config.inputs, config.augmentation
+        self.limit = 0 if config.components else config.outlier_limit
+        self.register_buffer("mean", torch.zeros(inputs))
+        self.register_buffer("spread", torch.ones(inputs))
+        self.change = nn.Linear(inputs, config.width, bias=False)
+        self.scene = nn.Linear(inputs, config.width)
         nn.init.zeros_(self.scene.weight)
         # Adam moves every weight at one rate, so wide features would move the nodes too fast.
-        self.gain = min(1.0, (256 / config.inputs) ** 0.5)
+        self.gain = min(1.0, (256 / inputs) ** 0.5)
         self.change.weight.data /= self.gain
 
     def forward(self, features: Tensor, mask: Tensor, noise: SampleNoise) -> Tensor:
         nodes, inputs = features.shape[1:]
-        if self.limit:
-            reach = self.limit * self.spread
-            features = features.clamp(self.mean - reach, self.mean + reach)
+        features = limited(features, self.mean, self.spread, self.limit)
         share = (mask / mask.sum(1, keepdim=True))[:, None]
         with torch.autocast(features.device.type, enabled=False):
             scene = share @ features

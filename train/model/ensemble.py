@@ -1,20 +1,27 @@
 """One or more models of a recipe, trained side by side, whose detections are pooled."""
 
+import copy
 from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
 
+from agt.train.data.features import VideoFeatures
 from agt.train.model.geometry import iou
+from agt.train.model.reduction import Reduction
 from agt.train.records import Output
 
 AGREEMENT = 0.8  # the overlap from which two members have found the same thing
 
 
 class Ensemble(nn.Module):
-    def __init__(self, members: Iterable[nn.Module]) -> None:
+    def __init__(self, members: Iterable[nn.Module], reduction: Reduction | None = None) -> None:
         super().__init__()
-        self.members = nn.ModuleList(members)
+        self.members, self.reduction = nn.ModuleList(members), reduction
+
+    def inputs(self, videos: list[VideoFeatures]) -> list[VideoFeatures]:
+        """The videos, with their rows as `forward` takes them."""
+        return self.reduction.applied(videos) if self.reduction else list(map(copy.copy, videos))
 
     def forward(
         self, features: Tensor, mask: Tensor, seeds: list[int] | None = None

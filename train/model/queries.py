@@ -22,6 +22,7 @@ def choose_queries(proposals: Predictions, counts: Tensor, most: int) -> tuple[T
     scores, order = scores.sort(dim=-1, descending=True, stable=True)
     scores, order = scores[:, : 6 * most], order[:, : 6 * most]
     segments = take(proposals.segments, order)
+    segments = segments.mT.contiguous().mT  # the starts together, so that comparing is vectorised
     repeated = iou(segments[:, :, None], segments[:, None]).tril(-1).amax(-1)
     places = torch.arange(scores.shape[1], device=scores.device)
     eligible = (scores >= 0) & (places < 6 * counts[:, None])

@@ -1,7 +1,6 @@
 """The recipes, by the name that the settings and checkpoints use."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -25,7 +24,9 @@ def derive(settings: Settings, videos: list[VideoFeatures], labels: pd.DataFrame
     labels = labels[~labels["ignore"]]
     given: dict[str, Any] = settings.recipe_values()
     given |= {"recipe": settings.recipe, "labels": sorted(set(labels["label"]))}
-    config = RECIPES[settings.recipe].derive(given | {"inputs": videos[0].width}, videos, labels)
+    given["inputs"], recipe = videos[0].width, RECIPES[settings.recipe]
+    config = recipe.derive(given, videos, labels)
     if settings.train.epochs and not settings.train.steps:
-        return replace(config, steps=math.ceil(settings.train.epochs * config.epoch_steps))
+        steps = math.ceil(settings.train.epochs * config.epoch_steps)
+        return recipe.derive(given | {"steps": steps}, videos, labels)
     return config

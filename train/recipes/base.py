@@ -10,9 +10,11 @@ from torch import Tensor, nn
 
 from agt.train.config import TrainConfig
 from agt.train.data.batches import Batches
+from agt.train.data.examples import Example
 from agt.train.data.features import VideoFeatures
 from agt.train.data.timeline import Window
 from agt.train.model.ensemble import Ensemble
+from agt.train.model.reduction import Reduction
 from agt.train.records import Batch, Output
 
 
@@ -20,7 +22,8 @@ class View(NamedTuple):
     """One input to the model at test time."""
 
     window: Window
-    features: np.ndarray  # (nodes, width)
+    # (nodes, width), by the length of a node in the window's units. All cover the same time.
+    features: dict[float, np.ndarray]
     # It answers for the detections whose middles lie between these positions.
     part: tuple[float, float] = (-np.inf, np.inf)
 
@@ -47,11 +50,16 @@ class Recipe(ABC):
         """An untrained model."""
 
     def model(self) -> Ensemble:
-        return Ensemble(self.member() for _ in range(self.config.members))
+        reduction = Reduction(self.config) if self.config.components else None
+        return Ensemble((self.member() for _ in range(self.config.members)), reduction)
 
-    def untrained(self, videos: list[VideoFeatures]) -> Ensemble:
+    def untrained(self, data: list[Example]) -> Ensemble:
         """The model to start from, which may take account of the training features."""
         return self.model()
+
+    def muon_matrices(self, model: Ensemble) -> list[Tensor]:
+        """The weights that Muon trains. AdamW trains the rest."""
+        return []
 
     @abstractmethod
     def loss_sums(self, output: Output, batch: Batch) -> dict[str, Tensor]:

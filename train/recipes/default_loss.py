@@ -61,9 +61,11 @@ def proposal_losses(proposals: Proposals, targets: Targets) -> dict[str, Tensor]
         nodes = proposals.presence.shape[1]
         inside = (spans / 2 - distance[:, :nodes] + 0.5).clamp(0, 1) * targets.mask[:, None]
         presence = _by_class(inside, targets, proposals.presence)
+        presence[..., -1] = (1 - presence.sum(-1)).relu()
         # In ignored time, only what is known to be an action is learned.
         counted = targets.counts(torch.cat([centres - 0.5, centres + 0.5], -1)[None])
         known = counted[:, :nodes, None] | (presence > 0)
+        known[..., -1] = counted[:, :nodes]
     going_on = functional.binary_cross_entropy_with_logits(
         proposals.presence, presence, reduction="none"
     )

@@ -91,7 +91,7 @@ class PaperRecipe(Recipe):
     def views(self, video: VideoFeatures) -> Iterator[View]:
         count = video.info.rows
         rows = np.linspace(0, count - 1, min(count, self.config.nodes)).round().astype(int)
-        yield View(Window(0, video.info.duration), video.rows(0, count)[rows])
+        yield View(Window(0, video.info.duration), {1: video.rows(0, count)[rows]})
 
     def candidate_scores(self, scores: Tensor) -> Tensor:
         """A query is one detection, of its likeliest class."""

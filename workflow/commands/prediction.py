@@ -11,7 +11,6 @@ from agt.eval.exports.running import RunningOutput
 from agt.extract.new_videos import extract_new, import_new, store_root
 from agt.extract.previews import shown_frames
 from agt.pipeline.dataset.naming import named_files
-from agt.pipeline.detections import is_event
 from agt.pipeline.errors import UserError
 from agt.pipeline.machine import usable_cores
 from agt.pipeline.media.containers import VideoFile
@@ -48,16 +47,12 @@ def predict_videos(
     )
     if output and imported and output.suffix.lower() == ".mp4":
         raise UserError("This model reads features, so there is no video to draw on.")
-    detector, tables, turn = load_detector(checkpoint, device), {}, threading.Lock()
+    detector, tables, turn = load_detector(checkpoint, device, threshold), {}, threading.Lock()
 
     def done(name: str, shards: list) -> None:
         with turn:
-            table = detector.detect(name, video := VideoFeatures(shards))
-            if not candidates:
-                events = table[
-                    is_event(table, checkpoint.threshold if threshold is None else threshold)
-                ]
-                table = events.sort_values(["start", "end"])
+            found = detector.detect(name, video := VideoFeatures(shards))
+            table = found.candidates if candidates else found.events.sort_values(["start", "end"])
             tables[name] = table
             if results:
                 results.add(name, table, video.info.duration)

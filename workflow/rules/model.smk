@@ -1,6 +1,6 @@
 """Training a model, and running it. No rule here is given the test labels."""
 
-DETECTION = "train/detect.py", "train/soft_nms.py", "workflow/stages/detection.py"
+DETECTION = "train/detect.py", "train/soft_nms.py", "train/events/*.py", "workflow/stages/detection.py"
 
 
 rule train:
@@ -46,7 +46,9 @@ rule package:
     output:
         RUN + "/model.pt",
     params:
-        code=code("train/**/*.py", *DETECTION, "eval/metrics/threshold.py", "pipeline/detections.py"),
+        code=code(
+            "train/**/*.py", *DETECTION, "eval/metrics/threshold.py", "pipeline/detections.py", "pipeline/segments.py"
+        ),
     wildcard_constraints:
         run=SINGLE,
     log:

@@ -25,7 +25,7 @@ def events(
 def label_next(detected: Found, videos: dict[str, dict[str, Any]]) -> pd.DataFrame:
     """The stretches of the unlabelled videos where the model is least sure."""
     names = [name for name, video in videos.items() if video["split"] == "unlabelled"]
-    candidates = detected.candidates[detected.table["video"].isin(names)]
+    candidates = detected.candidates[detected.candidates["video"].isin(names)]
     durations = {name: detected.durations[name] for name in names}
     return least_sure(candidates, detected.graphs[0]["threshold"], durations)
 

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from torch import distributed, nn
+from torch import distributed
 
 from agt.eval.metrics.scoring import score_detections
 from agt.pipeline.digests import digest
@@ -20,10 +20,11 @@ from agt.pipeline.tracking.params import values_used
 from agt.pipeline.tracking.tracker import Tracker
 from agt.train.checkpoint import Checkpoint
 from agt.train.data.examples import examples, labelled_parts
-from agt.train.data.features import hold_what_fits, open_videos
+from agt.train.data.features import open_videos
 from agt.train.detect import Detector
 from agt.train.distributed import devices, run_on
 from agt.train.loop import Training, fit
+from agt.train.model.ensemble import Ensemble
 from agt.train.recipes import derive
 
 # Fixed, so that changing how the test split is scored never changes the weights.
@@ -98,16 +99,15 @@ def _training(
     )
     if table["ignore"].all():
         raise UserError("No training label lies inside its video. Are the times in seconds?")
-    hold_what_fits(parts)
     config = derive(given, parts, table)
     if config.batch_size % (distributed.get_world_size() if distributed.is_initialized() else 1):
         raise UserError(
             f"compute.train_processes must divide train.batch_size, {config.batch_size}."
         )
 
-    def validate(model: nn.Module) -> float:
+    def validate(model: Ensemble) -> float:
         tried = {name: videos[name] for name in held_out.videos}
-        found = Detector(model, config, Detect()).detect_all(tried, quiet=True)
+        found = Detector(model, config, Detect()).detect_all(tried, quiet=True).candidates
         scores = score_detections(
             found, held_out.table, dict.fromkeys(tried), VALIDATION, labelled=held_out.labelled
         )
