@@ -68,6 +68,7 @@ class Detector:
         evidence = Evidence(duration, config.node_seconds, len(config.labels), self.threshold)
         found = self._candidates(video, evidence)
         evidence.add_votes(found)
+        evidence.let_head_vote(config.unbounded)
         events = decode(evidence, self.grammar)
         # The queries see only pieces of an action that no crop can hold.
         found = found.where(~np.isin(found.classes, config.unbounded))

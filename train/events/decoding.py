@@ -9,9 +9,7 @@ from agt.train.records import Segments
 STEPS = 3  # of the path in a node, so that an event's ends can lie between nodes
 LOOKS = 8  # how many independent looks the evidence over a usual label's length is worth
 LONGEST = 32  # nodes: a track of far longer labels is taken as having this length
-BRIEF = (
-    0.5  # a class under this share of the usual length has little evidence, so changes cost less
-)
+BRIEF = 0.5  # of the usual length: a shorter class has little evidence, so its changes cost less
 CHANGE = 1.0  # what any change costs, besides how unusual it is
 UNSEEN = 0.3  # added to the count of every change, so that one which training lacked can happen
 FEW = 20  # a model is shy of a class with n labels, so its evidence is raised by 1 + FEW / (n + 1)

@@ -10,6 +10,7 @@ from agt.train.records import Segments
 EVEN_SCORE = 0.25  # at which a detection says that something is as likely to go on as not
 UNFAMILIAR = 0.6  # or this share of the threshold, for a model whose scores are all low
 FAINT = 0.12  # of that score, from which a detection has a vote
+SHARP = 4  # the odds that something goes on are this power of the best vote
 TINY = 1e-30
 
 
@@ -40,6 +41,11 @@ class Evidence:
             inside = np.minimum(nodes + 1, end) - np.maximum(nodes, start)
             self.votes[nodes, label] = np.maximum(self.votes[nodes, label], score * inside)
 
+    def let_head_vote(self, classes: list[int]) -> None:
+        """For classes that no query can span: the votes that say what the head does."""
+        chances = self.head[:, classes] / self.weights[:, None].clip(TINY)
+        self.votes[:, classes] = self.even * (chances / (1 - chances).clip(1e-3)) ** (1 / SHARP)
+
     def shares(self, track: list[int]) -> np.ndarray:
         """(nodes, the track's classes and then none of them), as the mean of the two opinions.
 
@@ -50,8 +56,8 @@ class Evidence:
         others = self.head[:, :-1].sum(1) - own.sum(1)
         head = np.c_[own, np.maximum(background, np.minimum(self.weights - own.sum(1), others))]
         votes = self.votes[:, track] ** 2 + self.faint**2 / len(track)
-        best = self.votes[:, track].max(1, keepdims=True) ** 4
-        busy = best / (best + self.even**4)
+        best = self.votes[:, track].max(1, keepdims=True) ** SHARP
+        busy = best / (best + self.even**SHARP)
         return (normalised(head) + np.c_[busy * normalised(votes), 1 - busy]) / 2
 
 

@@ -24,6 +24,7 @@ from agt.pipeline.segments import (
 SLOP = 0.25  # an overlap under this share of the shorter label is a late or early key press
 SLIVER = 0.05  # and so is a gap under this share of the usual label
 RARELY = 0.01  # of the time: so little overlap, or background, is taken as none
+PIECE = 4  # times the usual label: from this length, a label teaches as much as several
 IDLE = -1  # in place of a class: none of the track's goes on
 
 
@@ -32,7 +33,7 @@ class Track:
     """Classes that exclude each other. A class is its place in the model's labels."""
 
     classes: list[int]
-    counts: list[int]  # of each one's labels
+    counts: list[int]  # of each one's labels, where one far longer than usual counts as several
     lengths: list[float]  # of each one's median label
     usual: float  # and of the track's
     changes: list[tuple[int, int, int]]  # how often one, or IDLE, gave way: (before, after, count)
@@ -55,7 +56,8 @@ class Grammar:
 
     @classmethod
     def of_plain(cls, values: dict[str, Any]) -> Self:
-        return cls(**values | {"tracks": [Track(**track) for track in values["tracks"]]})
+        tracks = [Track(**track) for track in values["tracks"]]
+        return cls(tracks, values["together"], values["covered"])
 
 
 def learn_grammar(
@@ -71,6 +73,7 @@ def learn_grammar(
     together, usual = _together(bouts, seconds), float(lengths(actions).median())
     each = lengths(actions).groupby(actions["label"]).median()
     each = each.reindex(range(len(names)), fill_value=usual).to_numpy()
+    taught = np.maximum(counts, seconds // (PIECE * usual)).astype(int)
 
     def gaps(own: pd.DataFrame) -> pd.DataFrame:
         found = difference(parts, own, ["video"]).assign(label=IDLE)
@@ -87,7 +90,7 @@ def learn_grammar(
         tracks.append(
             Track(
                 classes,
-                counts[classes].tolist(),
+                taught[classes].tolist(),
                 each[classes].tolist(),
                 middle,
                 changes,
