@@ -60,7 +60,7 @@ def predict(
 ) -> pd.DataFrame:
     """Find the events in video files, or folders of them: video, start, end, label and score.
 
-    Events score at least `threshold`, by default the model's own. `candidates` gives every
+    With `threshold`, they are the candidates that reach it. `candidates` gives every
     detection instead. `output` may end in .csv, .json, .boris, .eaf, .srt, .vtt or .mp4.
     `crop` is X,Y,W,H in pixels, and `fps` the rate of raw streams and folders of frames.
     """

@@ -50,7 +50,7 @@ def parser() -> argparse.ArgumentParser:
     output(predict, ".csv, .json, .boris, .eaf (ELAN), .srt, .vtt or .mp4", "detections.csv")
     choice = predict.add_mutually_exclusive_group()
     choice.add_argument("--all", action="store_true", help="every candidate, however unlikely")
-    choice.add_argument("--threshold", type=float, help="the lowest score; the model's by default")
+    choice.add_argument("--threshold", type=float, help="as events, the candidates from this score")
     predict.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
 
     extract = command("extract", "write features as Parquet shards", True)

@@ -45,7 +45,7 @@ def extraction_cost(videos: Videos, features: Features) -> str:
     modes = [f"{one.mode} {_figure(hours(one))}" for one in others]
     return (
         f"Extraction will take about {_figure(hours(features))} core-hours on this CPU, if none "
-        f"of it is done yet, and {size / 1e9:.2f} GB of disk.\n"
+        f"of it is done yet, and {_figure(size / 1e9)} GB of disk.\n"
         f"Core-hours for each features.mode, at its defaults: {', '.join(modes)}."
     )
 
@@ -66,6 +66,6 @@ def _rows(videos: Videos, features: Features) -> float:
     return sum(length * (fps / step if step else features.fps) for _, length, fps in videos) / HOP
 
 
-def _figure(hours: float) -> str:
+def _figure(amount: float) -> str:
     """Two digits, which is all that an estimate has."""
-    return np.format_float_positional(hours, 2, fractional=False, trim="-")
+    return np.format_float_positional(amount, 2, fractional=False, trim="-")
