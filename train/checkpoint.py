@@ -26,7 +26,7 @@ class Checkpoint:
     config: TrainConfig
     feature_recipes: list[dict[str, Any]]  # one for each source, in the order they are joined
     settings: dict[str, Any] = field(default_factory=dict)
-    threshold: float = 0.0  # the score from which a detection is an event, if there is no grammar
+    threshold: float = 1.0  # the score from which a detection is an event, if there is no grammar
     grammar: Grammar | None = None
     # The user's own backbone checkpoints, as bytes, by the recipe's `weights` and file ending.
     backbone_files: dict[str, Tensor] = field(default_factory=dict)

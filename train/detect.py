@@ -18,6 +18,7 @@ from agt.train.distributed import devices
 from agt.train.events.decoding import decode
 from agt.train.events.evidence import Evidence
 from agt.train.events.grammar import Grammar
+from agt.train.events.repeats import split_repeats
 from agt.train.model.ensemble import Ensemble, pooled
 from agt.train.recipes import recipe_of
 from agt.train.recipes.base import View
@@ -69,7 +70,7 @@ class Detector:
         found = self._candidates(video, evidence)
         evidence.add_votes(found)
         evidence.let_head_vote(config.unbounded)
-        events = decode(evidence, self.grammar)
+        events = split_repeats(decode(evidence, self.grammar), found, self.grammar.repeating)
         # The queries see only pieces of an action that no crop can hold.
         found = found.where(~np.isin(found.classes, config.unbounded))
         found = Segments.joined([found, events.where(np.isin(events.classes, config.unbounded))])
@@ -139,9 +140,9 @@ class Detector:
         return detection_table(name, found.spans, labels, found.scores)
 
 
-def load_detector(checkpoint: Checkpoint, device: str, threshold: float | None = None) -> Detector:
-    """With a `threshold`, events are the candidates that reach it, whatever the model's rule."""
+def load_detector(checkpoint: Checkpoint, device: str) -> Detector:
     # One thread: a window is too small to share, and results then repeat on any number of cores.
     model = checkpoint.model(devices(device, cores=1)[0])
-    rule = (checkpoint.threshold, checkpoint.grammar) if threshold is None else (threshold, None)
-    return Detector(model, checkpoint.config, Detect(**checkpoint.settings["detect"]), *rule)
+    torch.backends.cudnn.allow_tf32 = False  # so that a GPU finds what a CPU does
+    settings = Detect(**checkpoint.settings["detect"])
+    return Detector(model, checkpoint.config, settings, checkpoint.threshold, checkpoint.grammar)

@@ -1,5 +1,7 @@
 """Events as the likeliest path through each track's classes, by the evidence and the grammar."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from agt.train.events.evidence import Evidence, normalised, resampled
@@ -14,50 +16,74 @@ CHANGE = 1.0  # what any change costs, besides how unusual it is
 UNSEEN = 0.3  # added to the count of every change, so that one which training lacked can happen
 FEW = 20  # a model is shy of a class with n labels, so its evidence is raised by 1 + FEW / (n + 1)
 OUT_OF_REACH = 0.1  # a class that never has this much of the best state's evidence is left out
+BEAM = 32  # of more states than this, a change can come only from the best so many
 LEAST = 1e-6
 LAST_RESORT = -1e6
+
+
+class Path(NamedTuple):
+    """One track's, at each step."""
+
+    states: np.ndarray  # the classes that may be in this video, then IDLE
+    chances: np.ndarray  # (steps, states)
+    places: np.ndarray  # of the chosen states
 
 
 def decode(evidence: Evidence, grammar: Grammar) -> Segments:
     """An event's score is the mean evidence for it. Earlier tracks have the right of way."""
     count = max(1, round(STEPS * evidence.duration / evidence.unit))
     step = evidence.duration / count
-    places = (np.arange(count) + 0.5) * step / evidence.unit
-    paths: list[np.ndarray] = []
-    found = []
+    moments = (np.arange(count) + 0.5) * step / evidence.unit
+    paths: list[Path] = []
+    taken: dict[int, np.ndarray] = {}  # the steps at which each class goes on
+    alone = np.zeros(count, bool)  # and those at which a solitary one does
     for track in grammar.tracks:
         states, chances = _states(evidence, track)
-        chances = resampled(chances, places)
+        chances = resampled(chances, moments)
         usual = min(track.usual, LONGEST * evidence.unit)
+        lengths = np.append(np.array(track.lengths)[np.isin(track.classes, states)], np.inf)
+        costs = np.minimum(lengths / (BRIEF * usual), 1)
         logs = np.log(chances.clip(LEAST)) * (LOOKS * step / usual)
+        # Or a brief class would be the cheapest way from any class to any other.
+        logs[(costs < 1) & ~_in_reach(chances)] = -np.inf
         if track.covers:
             logs[:, -1] = LAST_RESORT
-        elif grammar.covered and track is grammar.tracks[-1]:
-            logs[np.all([path == IDLE for path in paths], 0), -1] = LAST_RESORT
+        logs[alone, :-1] = -np.inf
         for place, label in enumerate(states[:-1]):
-            allowed = [IDLE, *grammar.together[label]]
-            for path in paths:
-                logs[~np.isin(path, allowed), place] = -np.inf
-        best = viterbi(logs, _change_logs(track, states, usual))
-        paths.append(states[best])
-        found.append(_runs(states[best], chances[np.arange(count), best], step))
-    return Segments.joined(found)
+            for other in taken.keys() & grammar.apart[label]:
+                logs[taken[other], place] = -np.inf
+        places = viterbi(logs, _change_logs(track, states) * np.minimum.outer(costs, costs))
+        paths.append(Path(states, chances, places))
+        taken |= {states[place]: places == place for place in np.unique(places)}
+        alone |= np.isin(states, grammar.solitary)[places]
+    if grammar.covered:
+        _fill(paths)
+    return Segments.joined(_runs(path, step) for path in paths)
 
 
 def viterbi(logs: np.ndarray, changes: np.ndarray) -> np.ndarray:
     """The best state at each step, from logarithms: (steps, states), and (after, before)."""
-    if logs.shape[1] == 1:
-        return np.zeros(len(logs), int)
+    if not np.ptp(leaders := logs.argmax(1)) and changes.max() <= changes[leaders[0], leaders[0]]:
+        return leaders  # as in most tracks of rare classes
     best, states = logs[0].astype(float), np.arange(logs.shape[1])
-    sources = np.zeros(logs.shape, np.int32)
+    sources, staying = np.zeros(logs.shape, np.int32), changes.diagonal()
     for step in range(1, len(logs)):
-        ways = changes + best
-        sources[step] = source = ways.argmax(1)
-        best = ways[states, source] + logs[step]
+        if len(states) <= BEAM:
+            source = (changes + best).argmax(1)
+        else:
+            leading = np.argpartition(-best, BEAM)[:BEAM]
+            ways = changes[:, leading] + best[leading]
+            source = np.where(staying + best >= ways.max(1), states, leading[ways.argmax(1)])
+        sources[step] = source
+        best = best[source] + changes[states, source] + logs[step]
     path = [int(best.argmax())]
     for source in sources[:0:-1]:
         path.append(source[path[-1]])
     return np.array(path[::-1])
+
+
+def _in_reach(shares: np.ndarray) -> np.ndarray:
+    return shares >= OUT_OF_REACH * shares.max(1, keepdims=True)
 
 
 def _states(evidence: Evidence, track: Track) -> tuple[np.ndarray, np.ndarray]:
@@ -66,12 +92,12 @@ def _states(evidence: Evidence, track: Track) -> tuple[np.ndarray, np.ndarray]:
     shares[:, :-1] *= 1 + FEW / (np.array(track.counts, np.float32) + 1)
     if track.covers:
         shares[:, -1] = 0
-    kept = (shares >= OUT_OF_REACH * shares.max(1, keepdims=True)).any(0)
-    kept[-1] = True
+    kept = _in_reach(shares).any(0)
+    kept[[shares[:, :-1].sum(0).argmax(), -1]] = True
     return np.append(track.classes, IDLE)[kept], normalised(shares)[:, kept]
 
 
-def _change_logs(track: Track, states: np.ndarray, usual: float) -> np.ndarray:
+def _change_logs(track: Track, states: np.ndarray) -> np.ndarray:
     places = {state: place for place, state in enumerate(states.tolist())}
     counts = np.full((len(states), len(states)), UNSEEN)
     totals = np.full(len(states), UNSEEN * len(track.classes))
@@ -80,13 +106,22 @@ def _change_logs(track: Track, states: np.ndarray, usual: float) -> np.ndarray:
             totals[places[before]] += count
             if after in places:
                 counts[places[after], places[before]] += count
-    lengths = np.append(np.array(track.lengths)[np.isin(track.classes, states)], np.inf)
-    weights = np.minimum(np.minimum.outer(lengths, lengths) / (BRIEF * usual), 1)
-    return np.where(np.eye(len(states)), 0, weights * (np.log(counts / totals) - CHANGE))
+    return np.where(np.eye(len(states)), 0, np.log(counts / totals) - CHANGE)
 
 
-def _runs(path: np.ndarray, chances: np.ndarray, step: float) -> Segments:
-    cuts = np.r_[0, np.flatnonzero(np.diff(path)) + 1, len(path)]
-    scores = np.add.reduceat(chances.astype(float), cuts[:-1]) / np.diff(cuts)
-    runs = Segments(np.c_[cuts[:-1], cuts[1:]] * step, path[cuts[:-1]], scores)
+def _fill(paths: list[Path]) -> None:
+    """Each stretch where all tracks are idle goes to the class with the most evidence there."""
+    idle = np.all([path.states[path.places] == IDLE for path in paths], 0)
+    for start, stop in np.flatnonzero(np.diff(np.r_[False, idle, False])).reshape(-1, 2):
+        sums = [path.chances[start:stop, :-1].sum(0) for path in paths]
+        best = np.argmax([one.max() for one in sums])
+        paths[best].places[start:stop] = sums[best].argmax()
+
+
+def _runs(path: Path, step: float) -> Segments:
+    states, chances, places = path
+    cuts = np.r_[0, np.flatnonzero(np.diff(places)) + 1, len(places)]
+    own = chances[np.arange(len(places)), places].astype(float)
+    scores = np.add.reduceat(own, cuts[:-1]) / np.diff(cuts)
+    runs = Segments(np.c_[cuts[:-1], cuts[1:]] * step, states[places[cuts[:-1]]], scores)
     return runs.where(runs.classes != IDLE)

@@ -21,7 +21,7 @@ class Evidence:
         self.faint = FAINT * self.even
         self.duration, self.unit, nodes = duration, unit, max(1, math.ceil(duration / unit))
         self.head = np.zeros((nodes, classes + 1), np.float32)  # weighted sums; background is last
-        self.weights = np.zeros(nodes, np.float32)
+        self.weights, self.total = np.zeros((2, nodes), np.float32)  # the latter, of all classes
         self.votes = np.zeros((nodes, classes), np.float32)
 
     def add_head(self, window: Window, chances: np.ndarray) -> None:
@@ -30,7 +30,8 @@ class Evidence:
         nodes = np.arange(max(0, int(first)), min(len(self.head), math.ceil(last)))
         places = window.positions((nodes + 0.5) * self.unit)
         weights = np.maximum(np.minimum(places, len(chances) - places), 0.01)
-        self.head[nodes] += weights[:, None] * resampled(chances, places)
+        self.head[nodes] += (weighted := weights[:, None] * resampled(chances, places))
+        self.total[nodes] += weighted[:, :-1].sum(1)
         self.weights[nodes] += weights
 
     def add_votes(self, found: Segments) -> None:
@@ -53,7 +54,7 @@ class Evidence:
         of them still wins, unless the head sees background.
         """
         own, background = self.head[:, track], self.head[:, -1]
-        others = self.head[:, :-1].sum(1) - own.sum(1)
+        others = self.total - own.sum(1)
         head = np.c_[own, np.maximum(background, np.minimum(self.weights - own.sum(1), others))]
         votes = self.votes[:, track] ** 2 + self.faint**2 / len(track)
         best = self.votes[:, track].max(1, keepdims=True) ** SHARP

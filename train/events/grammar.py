@@ -1,6 +1,6 @@
 """What the training labels say of events: which can be at once, and which follow which."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -16,14 +16,13 @@ from agt.pipeline.segments import (
     intersection,
     labelled_parts,
     lengths,
-    meeting,
     merged,
-    spans,
 )
+from agt.train.events.exclusion import RARELY, SLOP, learn_exclusion
 
-SLOP = 0.25  # an overlap under this share of the shorter label is a late or early key press
-SLIVER = 0.05  # and so is a gap under this share of the usual label
-RARELY = 0.01  # of the time: so little overlap, or background, is taken as none
+SLIVER = 0.05  # a gap under this share of the usual label is a late key press,
+LATEST = 1.0  # if it is also under so many seconds
+OFTEN = 0.2  # a class is repeating if this share of its labels come right after another
 PIECE = 4  # times the usual label: from this length, a label teaches as much as several
 IDLE = -1  # in place of a class: none of the track's goes on
 
@@ -43,7 +42,9 @@ class Track:
 @dataclass(frozen=True)
 class Grammar:
     tracks: list[Track]  # every class is in one
-    together: list[list[int]]  # for each class, those that it can overlap
+    solitary: list[int]  # these two are as in Exclusion
+    apart: list[list[int]]
+    repeating: list[int]  # classes that often follow themselves without a pause
     covered: bool  # some class is always going on
 
     def described(self, names: list[str]) -> str:
@@ -57,7 +58,7 @@ class Grammar:
     @classmethod
     def of_plain(cls, values: dict[str, Any]) -> Self:
         tracks = [Track(**track) for track in values["tracks"]]
-        return cls(tracks, values["together"], values["covered"])
+        return cls(tracks, **{key: value for key, value in values.items() if key != "tracks"})
 
 
 def learn_grammar(
@@ -70,20 +71,21 @@ def learn_grammar(
     bouts = intersection(merged(actions, ["video", "label"]), parts, ["video"])
     counts = np.bincount(actions["label"], minlength=len(names))
     seconds = np.bincount(bouts["label"], lengths(bouts), len(names))
-    together, usual = _together(bouts, seconds), float(lengths(actions).median())
+    duration, usual = float(lengths(parts).sum()), float(lengths(actions).median())
+    exclusive, solitary, apart = learn_exclusion(bouts, len(names), duration)
     each = lengths(actions).groupby(actions["label"]).median()
     each = each.reindex(range(len(names)), fill_value=usual).to_numpy()
     taught = np.maximum(counts, seconds // (PIECE * usual)).astype(int)
 
     def gaps(own: pd.DataFrame) -> pd.DataFrame:
         found = difference(parts, own, ["video"]).assign(label=IDLE)
-        return found[lengths(found) > SLIVER * usual]
+        return found[lengths(found) > min(SLIVER * usual, LATEST)]
 
     def covers(left: pd.DataFrame) -> bool:
-        return bool(lengths(left).sum() < RARELY * lengths(parts).sum())
+        return bool(lengths(left).sum() < RARELY * duration)
 
     tracks = []
-    for classes in _tracks(together, seconds):
+    for classes in exclusive:
         left = gaps(own := bouts[bouts["label"].isin(classes)])
         changes = _changes(pd.concat([own, left]), parts)
         middle = float(np.median(np.repeat(each[classes], counts[classes].clip(1))))
@@ -97,31 +99,14 @@ def learn_grammar(
                 covers(left),
             )
         )
-    return Grammar(tracks, together, covers(gaps(bouts)))
+    return Grammar(tracks, solitary, apart, _repeating(actions, each), covers(gaps(bouts)))
 
 
-def _together(bouts: pd.DataFrame, seconds: np.ndarray) -> list[list[int]]:
-    pairs = np.stack(meeting(bouts, bouts, ["video"]))
-    starts, ends = spans(bouts)[pairs].transpose(2, 0, 1)
-    shared = ends.min(0) - starts.max(0)
-    real = shared > SLOP * (ends - starts).min(0)
-    totals = pd.Series(shared * real).groupby(list(bouts["label"].to_numpy()[pairs])).sum()
-    others = defaultdict(list)
-    for (one, other), total in totals.items():
-        if one != other and total > RARELY * min(seconds[one], seconds[other]):
-            others[one].append(int(other))
-    return [others[one] for one in range(len(seconds))]
-
-
-def _tracks(together: list[list[int]], seconds: np.ndarray) -> list[list[int]]:
-    """Greedy colouring: the commonest class first, each in the first track that can take it."""
-    tracks: list[set[int]] = []
-    for one in np.argsort(-seconds, kind="stable").tolist():
-        free = (track for track in tracks if track.isdisjoint(together[one]))
-        if (track := next(free, None)) is None:
-            tracks.append(track := set())
-        track.add(one)
-    return [sorted(track) for track in tracks]
+def _repeating(actions: pd.DataFrame, usual: np.ndarray) -> list[int]:
+    actions = actions.sort_values("start")
+    pauses = actions["start"] - actions.groupby(["video", "label"])["end"].shift()
+    shares = (pauses < SLOP * usual[actions["label"]]).groupby(actions["label"]).mean()
+    return shares.index[shares >= OFTEN].tolist()
 
 
 def _changes(states: pd.DataFrame, parts: pd.DataFrame) -> list[tuple[int, int, int]]:

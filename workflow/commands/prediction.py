@@ -11,6 +11,7 @@ from agt.eval.exports.running import RunningOutput
 from agt.extract.new_videos import extract_new, import_new, store_root
 from agt.extract.previews import shown_frames
 from agt.pipeline.dataset.naming import named_files
+from agt.pipeline.detections import is_event
 from agt.pipeline.errors import UserError
 from agt.pipeline.machine import usable_cores
 from agt.pipeline.media.containers import VideoFile
@@ -47,12 +48,14 @@ def predict_videos(
     )
     if output and imported and output.suffix.lower() == ".mp4":
         raise UserError("This model reads features, so there is no video to draw on.")
-    detector, tables, turn = load_detector(checkpoint, device, threshold), {}, threading.Lock()
+    detector, tables, turn = load_detector(checkpoint, device), {}, threading.Lock()
 
     def done(name: str, shards: list) -> None:
         with turn:
-            found = detector.detect(name, video := VideoFeatures(shards))
-            table = found.candidates if candidates else found.events.sort_values(["start", "end"])
+            table, events = detector.detect(name, video := VideoFeatures(shards))
+            if not candidates:
+                events = events if threshold is None else table[is_event(table, threshold)]
+                table = events.sort_values(["start", "end"])
             tables[name] = table
             if results:
                 results.add(name, table, video.info.duration)

@@ -37,7 +37,7 @@ def package(
     own, held_out = read_labels(labels), read_labels(validation)
     known = held_out if held_out.videos else own
     names = known.videos[:: math.ceil(len(known.videos) / THRESHOLD_VIDEOS)]
-    found = load_detector(checkpoint, device, 1).detect_all({name: videos[name] for name in names})
+    found = load_detector(checkpoint, device).detect_all({name: videos[name] for name in names})
     truth = known.table[known.table["video"].isin(names)]
     threshold, grammar = best_threshold(found.candidates, truth, labelled=known.labelled), None
     log.info("The best threshold for candidates is %.3f.", threshold)
