@@ -21,7 +21,7 @@ from agt.train.checkpoint import Checkpoint, load_checkpoint
 from agt.train.data.examples import examples, labelled_parts
 from agt.train.data.features import VideoFeatures
 from agt.train.data.timeline import Window, node_features
-from agt.train.detect import Detector
+from agt.train.detect import Detector, load_detector
 from agt.train.distributed import run_on
 from agt.train.events.grammar import learn_grammar
 from agt.train.loop import Training, fit
@@ -378,6 +378,14 @@ def test_files_of_format_1_still_open_and_give_their_outputs(recipe):
     np.testing.assert_allclose(
         torch.cat([output.segments, output.scores], -1)[0].detach(), wanted, atol=1e-3
     )
+
+
+def test_a_model_of_format_2_still_gives_its_events():
+    tests = Path(__file__).parents[1]
+    detector = load_detector(load_checkpoint(tests / "format-2/default.pt"), "cpu")
+    assert detector.model.reduction and detector.grammar
+    events = detector.detect("v", VideoFeatures([tests / "format-2/shard.parquet"])).events
+    pd.testing.assert_frame_equal(events, pd.read_csv(tests / "format-2/events.csv"), atol=1e-3)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

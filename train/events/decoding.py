@@ -92,8 +92,8 @@ def _states(evidence: Evidence, track: Track) -> tuple[np.ndarray, np.ndarray]:
     shares[:, :-1] *= 1 + FEW / (np.array(track.counts, np.float32) + 1)
     if track.covers:
         shares[:, -1] = 0
-    kept = _in_reach(shares).any(0)
-    kept[[shares[:, :-1].sum(0).argmax(), -1]] = True
+    best = [shares[:, :-1].sum(0).argmax(), len(track.classes)]
+    kept = np.union1d(np.flatnonzero(_in_reach(shares).any(0)), best)
     return np.append(track.classes, IDLE)[kept], normalised(shares)[:, kept]
 
 
