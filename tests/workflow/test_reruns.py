@@ -180,8 +180,8 @@ def test_predict_gives_the_workflows_detections_from_the_checkpoint_alone(finish
     assert 1 < len(events) < len(candidates)
     assert events["start"].is_monotonic_increasing
     agt("run", "results/d/events.csv", cwd=(copied := shutil.copytree(finished, tmp_path / "copy")))
-    own = api.predict(tmp_path / "model.pt", video)
-    assert len(own) and own.equals(pd.read_csv(copied / "results/d/events.csv"))
+    assert len(api.predict(tmp_path / "model.pt", video, tmp_path / "own.csv"))
+    assert (tmp_path / "own.csv").read_text() == (copied / "results/d/events.csv").read_text()
     # A model without a grammar goes by its threshold: with one between its events, the better stay.
     saved = torch.load(tmp_path / "model.pt", weights_only=True)
     torch.save(
