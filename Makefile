@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALLED := .venv/installed
 # Without compiled files, where Python may not write them, every import takes three times as long.
@@ -44,5 +44,5 @@ test-latest test-lowest: test-%: | $(BIN)/uv
 	.venv-$*/bin/python $(PYTEST)
 
 requirements: | $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --all-extras \
+	$(BIN)/uv pip compile --quiet --upgrade --universal --all-extras \
 		--no-header --no-annotate pyproject.toml --output-file requirements.txt

@@ -2,13 +2,10 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from agt.pipeline.features.backbones import CHUNK, HOP, Backbone
-
-Frame = TypeVar("Frame")
 
 
 def row_count(frames: int, chunk: int = CHUNK) -> int:
@@ -31,7 +28,7 @@ def clip_frames(frames: int, backbone: Backbone) -> np.ndarray:
     return numbers.reshape(clips, -1).clip(max=frames - 1)
 
 
-class Cutter(Generic[Frame]):
+class Cutter[Frame]:
     """Takes frames one by one, and gives back those for up to `rows` rows at a time.
 
     Row i needs the frames at HOP * i + context. The first and last frames stand in for those
@@ -62,7 +59,7 @@ class Cutter(Generic[Frame]):
         return (rows - 1) * HOP + len(self.context)
 
 
-def sections(frames: Iterable[Frame], context: range, rows: int) -> Iterator[list[Frame]]:
+def sections[Frame](frames: Iterable[Frame], context: range, rows: int) -> Iterator[list[Frame]]:
     cutter: Cutter[Frame] = Cutter(context, rows)
     for frame in frames:
         yield from cutter.add(frame)

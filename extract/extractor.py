@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from agt.pipeline.errors import UserError
 from agt.pipeline.features.backbones import HOP
 from agt.pipeline.features.recipe import FeatureRecipe
 from agt.pipeline.media.containers import VideoFile
-
-T = TypeVar("T")
 
 
 class Network(Protocol):
@@ -111,9 +109,7 @@ class Extractor:
             for feed in feeds:
                 feed.sink.finish(video.duration, feed.network.recipe.plain())
 
-    def _sections(
-        self, video: SampledVideo, feeds: list["_Feed"]
-    ) -> Iterator[tuple["_Feed", list]]:
+    def _sections(self, video: SampledVideo, feeds: list[_Feed]) -> Iterator[tuple[_Feed, list]]:
         for sampler, sample, after in video.pairs():
             for feed in feeds:
                 if feed.sampler is sampler:
@@ -134,11 +130,11 @@ class Extractor:
         ready = [frame.result() if isinstance(frame, Future) else frame for frame in frames]
         return self._computed(network.rows, ready)
 
-    def _permitted(self, items: Iterator[T]) -> Iterator[T]:
+    def _permitted[T](self, items: Iterator[T]) -> Iterator[T]:
         while (item := self._computed(next, items, None)) is not None:
             yield item
 
-    def _computed(self, function: Callable[..., T], *arguments: Any) -> T:
+    def _computed[T](self, function: Callable[..., T], *arguments: Any) -> T:
         with self.permits:
             if self.stopping:
                 raise InterruptedError
@@ -160,7 +156,7 @@ class _Feed:
         self.sink = stack.enter_context(request.sink(*spans))
         self.sections = 0
 
-    def wanted(self, sections: Iterator[list]) -> Iterator[tuple["_Feed", list]]:
+    def wanted(self, sections: Iterator[list]) -> Iterator[tuple[_Feed, list]]:
         for section in sections:
             if not self.only or self.sections * self.cutter.rows in self.only:
                 yield self, section

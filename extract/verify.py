@@ -49,7 +49,7 @@ def verification(
         with suppress(UserError):  # a damaged shard is made again
             stored = np.concatenate([read_rows(shard, row, row + 1) for row in rows])
             if (
-                all(map(math.isclose, *timing))
+                all(map(math.isclose, *timing, strict=True))
                 and info.recipe.get("calibration") == network.recipe.calibration
                 and _close(stored, np.concatenate(made.rows), tolerance)
             ):

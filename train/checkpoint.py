@@ -74,7 +74,7 @@ def load_checkpoint(path: Path) -> Checkpoint:
                 raise EOFError
             values = torch.load(path, map_location="cpu", weights_only=True)
             version = values.pop("format_version")
-        except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, AttributeError):
+        except pickle.UnpicklingError, RuntimeError, EOFError, LookupError, AttributeError:
             raise UserError(f"{path} is not a whole model.pt written by agt.") from None
     if version > FORMAT_VERSION:
         raise UserError(f"{path} was written by a newer agt. Upgrade to use it.")

@@ -32,7 +32,7 @@ def run_on(chosen: list[torch.device], work: Callable[..., None], *arguments: An
         shared = chosen, torch.get_num_threads(), Path(folder), work, arguments
         try:
             multiprocessing.spawn(_member, shared, len(chosen))
-        except (multiprocessing.ProcessRaisedException, multiprocessing.ProcessExitedException):
+        except multiprocessing.ProcessRaisedException, multiprocessing.ProcessExitedException:
             for message in Path(folder).glob("error-*"):
                 raise UserError(message.read_text("utf-8")) from None
             raise

@@ -70,9 +70,9 @@ class Segments(NamedTuple):
     classes: np.ndarray
     scores: np.ndarray
 
-    def where(self, kept: np.ndarray) -> "Segments":
+    def where(self, kept: np.ndarray) -> Segments:
         return Segments(*(part[kept] for part in self))
 
     @staticmethod
-    def joined(parts: Iterable["Segments"]) -> "Segments":
+    def joined(parts: Iterable[Segments]) -> Segments:
         return Segments(*map(np.concatenate, zip(*parts, strict=True)))

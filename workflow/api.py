@@ -1,7 +1,5 @@
 """The Python API, which the commands call. Imports are late, so that `import agt` is instant."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path

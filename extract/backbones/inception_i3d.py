@@ -32,7 +32,7 @@ class SamePadded(nn.Module):
     stride: Any
 
     def forward(self, x: Tensor) -> Tensor:
-        pads = map(same_padding, x.shape[2:], self.kernel_size, self.stride)
+        pads = map(same_padding, x.shape[2:], self.kernel_size, self.stride, strict=True)
         flat = [side for pair in reversed(list(pads)) for side in pair]
         return super().forward(functional.pad(x, flat))
 

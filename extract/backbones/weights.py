@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from agt.pipeline.digests import file_digest
 from agt.pipeline.downloads import download
 from agt.pipeline.errors import UserError, listing
-from agt.pipeline.features.hub import hub_errors
+from agt.pipeline.features.hub import hub_access
 from agt.pipeline.features.recipe import FeatureRecipe
 from agt.pipeline.machine import cache_folder
 
@@ -35,7 +35,7 @@ def hub_file(model: str, name: str, wanted_digest: str) -> Path:
     """A file from Hugging Face, downloaded on first use."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    with hub_errors(model):
+    with hub_access(model):
         path = Path(try_to_load_from_cache(model, name) or hf_hub_download(model, name))
     if file_digest(path) != wanted_digest:
         raise UserError(f"{path} is not the file that agt expects. Delete it and run again.")
@@ -69,7 +69,7 @@ def read_weights(path: Path) -> dict[str, Tensor]:
             return load_file(path)
         state = torch.load(path, map_location="cpu", weights_only=True)
         return dict(state.get("model_state", state))
-    except (pickle.UnpicklingError, SafetensorError, RuntimeError, EOFError, LookupError):
+    except pickle.UnpicklingError, SafetensorError, RuntimeError, EOFError, LookupError:
         raise UserError(
             f"{path} is incomplete, or not a checkpoint of plain tensors. Delete it and fetch it "
             "again."

@@ -20,7 +20,7 @@ class Layer:
 
     name: str
     kind: str  # input, conv, pool, relu, add or cat
-    inputs: tuple["Layer", ...] = ()
+    inputs: tuple[Layer, ...] = ()
     kernel: tuple[int, ...] = (1, 1, 1)
     stride: tuple[int, ...] = (1, 1, 1)
     pads: tuple[tuple[int, int], ...] = ((0, 0),) * 3
@@ -92,7 +92,7 @@ def _windowed(name: str, module: nn.Conv3d | nn.MaxPool3d, source: Layer) -> Lay
         for value in (module.kernel_size, module.stride, module.padding)
     )
     if isinstance(module, SamePadded):
-        pads = tuple(map(same_padding, source.shape, kernel, stride))
+        pads = tuple(map(same_padding, source.shape, kernel, stride, strict=True))
     else:
         pads = tuple((pad, pad) for pad in padding)
     shape = tuple(

@@ -21,7 +21,7 @@ class Pattern:
 
     kind: str  # a layer's kind, where conv is the sum of its `taps` patterns and the bias
     layer: Layer
-    inputs: tuple["Value", ...]  # with times relative to this value's
+    inputs: tuple[Value, ...]  # with times relative to this value's
     taps: tuple[int, ...] = ()  # which of the kernel's time steps
 
 
@@ -30,10 +30,10 @@ class Value(NamedTuple):
     time: int  # in frames from the first of the row's chunk
 
     @property
-    def inputs(self) -> list["Value"]:
+    def inputs(self) -> list[Value]:
         return [source.later(self.time) for source in self.pattern.inputs]
 
-    def later(self, frames: int) -> "Value":
+    def later(self, frames: int) -> Value:
         return Value(self.pattern, self.time + frames)
 
 

@@ -75,7 +75,7 @@ class FolderDecoder(FrameSource):
                     # Without the option, a % in the name would be read as a pattern.
                     with open_video(path, {"pattern_type": "none"}) as (container, stream):
                         frame = next(container.decode(stream))
-                except (UserError, StopIteration):
+                except UserError, StopIteration:
                     raise UserError(f"its frame {path.name} cannot be read") from None
             yield TimedFrame(start, end, frame)
 
@@ -148,7 +148,7 @@ class Decoder(FrameSource):
             codec.skip_frame = "NONREF" if skipping and not needed else "DEFAULT"
             try:
                 frames = codec.decode(packet)
-            except (av.InvalidDataError, av.error.PermissionError):  # older decoders return -1
+            except av.InvalidDataError, av.error.PermissionError:  # older decoders return -1
                 # A recording may begin before its first key frame, and that is no damage.
                 self.integrity.lost += started * self.period
                 continue

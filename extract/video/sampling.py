@@ -22,7 +22,7 @@ class Sample:
     picture: np.ndarray  # uint8 (size, size, 3)
     following: np.ndarray | None  # the video's own next frame, where it was asked for
 
-    def partner(self, after: "Sample | None") -> np.ndarray:
+    def partner(self, after: Sample | None) -> np.ndarray:
         """The picture that flow is measured to, given the next sample."""
         return (after or self).picture if self.following is None else self.following
 

@@ -40,7 +40,7 @@ class Truth:
     source: LabelSet
     scored: dict[str, Video]
 
-    def second_rater(self, path: Path, rater: str | None) -> tuple["Truth", pd.DataFrame]:
+    def second_rater(self, path: Path, rater: str | None) -> tuple[Truth, pd.DataFrame]:
         """Another person's labels as detections, and the truth cut to what both labelled."""
         problems = Problems(notes=self.notes)
 

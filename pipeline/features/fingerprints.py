@@ -39,10 +39,10 @@ class FileFacts:
         """A fact that other code, or another FFmpeg, might read differently."""
         return self.get(path, f"{name} {_readers()}", reader)
 
-    def fingerprint(self, file: VideoFile | ArrayFile) -> "Fingerprint":
+    def fingerprint(self, file: VideoFile | ArrayFile) -> Fingerprint:
         return Fingerprint(self, file.path, file.reading)
 
-    def video_fingerprint(self, video: VideoFile) -> "Fingerprint":
+    def video_fingerprint(self, video: VideoFile) -> Fingerprint:
         """For a video outside a dataset. Its rate counts only if its frames have no times."""
         try:
             header = Header(*self.read(video.path, "header", read_header)).at(video.fps)

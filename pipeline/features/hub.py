@@ -10,6 +10,8 @@ from agt.pipeline.errors import UserError
 SETTINGS = ("config.json", "*processor_config.json")
 # In order of preference. Neither runs code as it is read: torch is told to take only tensors.
 WEIGHTS = (("model", "safetensors"), ("pytorch_model", "bin"))
+# Seconds. Behind a slow mirror people set years, and httpcore2 overflows at 25 days.
+LONGEST_WAIT = 86_400
 
 
 def pinned(model: str) -> str:
@@ -57,7 +59,7 @@ def _snapshot(
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
     name, _, revision = model.partition("@")
-    with hub_errors(name):
+    with hub_access(name):
         cached = try_to_load_from_cache(name, "config.json", revision=revision or None)
         if isinstance(cached, str) and complete(Path(cached).parent):
             return Path(cached).parent
@@ -73,7 +75,12 @@ def _snapshot(
 
 
 @contextmanager
-def hub_errors(model: str) -> Iterator[None]:
+def hub_access(model: str) -> Iterator[None]:
+    """Around any use of the hub's client, so that it ends in a model or a plain message."""
+    from huggingface_hub import constants
+
+    for name in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+        setattr(constants, name, min(getattr(constants, name), LONGEST_WAIT))
     try:
         yield
     except Exception as error:  # the hub passes on its HTTP library's errors, and changes library
@@ -85,4 +92,4 @@ def hub_errors(model: str) -> Iterator[None]:
 
 
 def first_line(error: Exception) -> str:
-    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]:.200}"
+    return f"{type(error).__name__}: {str(error).strip().partition('\n')[0]:.200}"

@@ -34,7 +34,7 @@ class ShardStore:
     family: str  # how the names of all the folders of the same recipe start
 
     @classmethod
-    def of_dataset(cls, root: Path, stream: str, key: str, code: str) -> "ShardStore":
+    def of_dataset(cls, root: Path, stream: str, key: str, code: str) -> ShardStore:
         return cls(root, f"{stream}-{key}-{code}", code, f"{stream}-{key}-")
 
     @property

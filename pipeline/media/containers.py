@@ -50,7 +50,7 @@ class Header(NamedTuple):
     fps: float | None
     frames: int | None = None  # given where the frames have no times, and are only counted
 
-    def at(self, stated: float | None) -> "Header":
+    def at(self, stated: float | None) -> Header:
         """With the rate that the user gave, which wins where the frames have no times."""
         if self.frames is None:
             return self

@@ -144,11 +144,13 @@ def test_a_failed_download_from_hugging_face_gets_a_plain_message(tmp_path, faul
             local.shutdown()
             local.server_close()
         where = {"HF_ENDPOINT": f"http://127.0.0.1:{local.server_port}", "HF_HOME": str(tmp_path)}
+        where |= dict.fromkeys(["HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"], "1500000000")
         try:
             said = subprocess.check_output([sys.executable, "-Pc", code], env=os.environ | where)
         finally:
             local.shutdown()
     assert said.startswith(b"some/model could not be downloaded from Hugging Face (")
+    assert b"OverflowError" not in said  # the server's fault is named, however long one would wait
 
 
 def test_a_failed_fetch_says_where_to_put_the_archives_and_then_uses_them(server, tmp_path):

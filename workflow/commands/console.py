@@ -61,7 +61,7 @@ def compare(arguments: Namespace) -> None:
 
     try:
         found = compare(*([read_json(path)] for path in arguments.results))
-    except (ValueError, LookupError, AttributeError):
+    except ValueError, LookupError, AttributeError:
         raise UserError("Give two map.json files that agt wrote.") from None
     print(describe_comparison(found))
 

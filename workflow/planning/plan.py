@@ -35,7 +35,7 @@ def question(method: Callable[..., Any]) -> Callable[..., Callable[[Any], Any]]:
     has become of the user's files since.
     """
 
-    def answer(plan: "Plan", wildcard: str, given: tuple, options: dict[str, Any]) -> Any:
+    def answer(plan: Plan, wildcard: str, given: tuple, options: dict[str, Any]) -> Any:
         record = plan.answers / digest(method.__name__, wildcard, given, options)
         try:
             if plan.planning:

@@ -13,7 +13,7 @@ from agt.extract.runtimes.openvino.preparation import converted
 from agt.pipeline.features.backbones import HOP
 from agt.pipeline.features.recipe import FeatureRecipe
 
-_in_use: WeakValueDictionary[tuple[Path, int, bool], "_Graph"] = WeakValueDictionary()
+_in_use: WeakValueDictionary[tuple[Path, int, bool], _Graph] = WeakValueDictionary()
 
 
 class CpuNetwork:
@@ -50,7 +50,7 @@ class _Graph:
             self.warm_up = compiled(first_layer, cores, bfloat16)
         self.local = threading.local()
 
-    def own_stepper(self) -> "_Stepper":
+    def own_stepper(self) -> _Stepper:
         if not hasattr(self.local, "stepper"):
             with CALLING:
                 self.local.stepper = _Stepper(self.step, self.warm_up)

@@ -66,7 +66,9 @@ class StepGraph:
             return ov.opset1.max_pool(latest, layer.stride[1:], begin, end, layer.kernel[1:])
         if kind == "cat":
             return op.concat(inputs, 1)
-        return op.add(*map(self.real, inputs, layer.inputs)) if kind == "add" else op.relu(*inputs)
+        if kind == "add":
+            return op.add(*map(self.real, inputs, layer.inputs, strict=True))
+        return op.relu(*inputs)
 
     def real(self, node: Node, layer: Layer) -> Node:
         """A layer's stored output as real numbers, which in float32 it already is."""

@@ -40,7 +40,7 @@ class Pass:
             return max(starts, default=0.0), min(ends, default=math.inf)
         return min(one.start for one in self.events), max(one.end for one in self.events)
 
-    def apart_from(self, other: "Pass") -> bool:
+    def apart_from(self, other: Pass) -> bool:
         (start, end), (other_start, other_end) = self.extent(), other.extent()
         return min(end, other_end) <= max(start, other_start)
 

@@ -34,7 +34,7 @@ THUMOS_CLASSES = {
 class Names(tuple):
     """pandas copies a table's `attrs` at every step, which for a plain tuple is slow."""
 
-    def __deepcopy__(self, memo: dict) -> "Names":
+    def __deepcopy__(self, memo: dict) -> Names:
         return self
 
 

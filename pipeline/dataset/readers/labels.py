@@ -89,7 +89,7 @@ class LabelSet:
         named = {label.video for label in self.labels} | {one.video for one in self.videos}
         return named.union(*(coding.videos for coding in self.codings))
 
-    def extend(self, other: "LabelSet") -> None:
+    def extend(self, other: LabelSet) -> None:
         self.labels += other.labels
         self.videos += other.videos
         self.codings += other.codings

@@ -74,7 +74,7 @@ def unpack(archive: Path, folder: Path, wanted: Callable[[str], bool], password:
                 bar.update()
     except stream_unzip.IncorrectPasswordError:
         raise UserError(f"The password does not open {archive.name}.") from None
-    except (zipfile.BadZipFile, stream_unzip.UnzipError):
+    except zipfile.BadZipFile, stream_unzip.UnzipError:
         raise UserError(
             f"{archive} fails its own checks. If the password is right, delete it and fetch again."
         ) from None
