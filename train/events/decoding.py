@@ -92,7 +92,7 @@ def _states(evidence: Evidence, track: Track) -> tuple[np.ndarray, np.ndarray]:
     shares[:, :-1] *= 1 + FEW / (np.array(track.counts, np.float32) + 1)
     if track.covers:
         shares[:, -1] = 0
-    best = [shares[:, :-1].sum(0).argmax(), len(track.classes)]
+    best = [int(shares[:, :-1].sum(0).argmax()), len(track.classes)]
     kept = np.union1d(np.flatnonzero(_in_reach(shares).any(0)), best)
     return np.append(track.classes, IDLE)[kept], normalised(shares)[:, kept]
 
