@@ -71,3 +71,12 @@ def test_every_package_is_installed_and_none_is_a_heap():
         *(".".join(("agt", *one.relative_to(PACKAGE).parts)) for one in folders),
     }
     assert [one for one in folders if len(list(one.glob("[!_]*.py"))) > 13] == []
+
+
+def test_the_api_shows_its_signatures_though_pandas_is_imported_late():
+    shown = in_new_process(
+        "import agt, inspect\n"
+        "for name in 'extract', 'predict', 'read_features', 'score', 'summarise':\n"
+        "    print(inspect.signature(getattr(agt, name)))"
+    )
+    assert ["DataFrame" in line for line in shown.splitlines()] == 5 * [True]

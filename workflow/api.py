@@ -1,5 +1,7 @@
 """The Python API, which the commands call. Imports are late, so that `import agt` is instant."""
 
+from __future__ import annotations  # or inspect.signature would look for pandas, and fail
+
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
